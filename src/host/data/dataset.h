@@ -1,0 +1,33 @@
+/* Labelled rows in host memory. */
+#pragma once
+
+#include <stdint.h>
+
+typedef enum { BL_SPARSE_ROWS, BL_DENSE_ROWS, BL_BYTE_ROWS } bl_storage;
+
+typedef struct {
+    int64_t rows, features;
+    bl_storage storage;
+    const int64_t *offsets; /* sparse: rows + 1 */
+    const int32_t *indices; /* sparse: from 0, strictly rising within a row */
+    const double *values;   /* sparse: one per index; dense: rows x features */
+    const uint8_t *bytes;   /* bytes: rows x features, each standing for byte / 255 */
+
+    int64_t classes;       /* 0 for regression */
+    const int32_t *labels; /* in 0..classes-1, numbered in sorted order of the label values */
+    const double *targets; /* for regression */
+    const char *const *class_names;
+    const char *const *feature_names; /* NULL where the source has none */
+} bl_dataset;
+
+/* Some rows of a data set, in a given order. */
+typedef struct {
+    const bl_dataset *source;
+    int64_t count;
+    const int64_t *rows; /* NULL: the first `count` */
+} bl_subset;
+
+static inline int64_t bl_subset_row(bl_subset subset, int64_t place)
+{
+    return subset.rows ? subset.rows[place] : place;
+}

@@ -1,0 +1,81 @@
+/* Replaying programs: a walk down the list, or a graph where the device has them. */
+#include "plan/internal.h"
+
+/* A longer program is walked, and the programs that it repeats become the graphs. */
+#define GRAPH_LAUNCHES 4096
+
+static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturing);
+
+static void call_host(bl_plan *plan, const bl_entry *entry)
+{
+    bl_device *device = &plan->device;
+    bl_error err = {0};
+    device->backend->leave(device);
+    const bl_status status = entry->host(plan, entry->args, &err);
+    device->backend->enter(device);
+    if (status != BL_OK)
+        bl_plan_fail(plan, status, "%s", err.message);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a solver nests its loops */
+static void walk(bl_plan *plan, const bl_program *program, bool capturing)
+{
+    for (int64_t i = 0; i < program->count && plan->fault.status == BL_OK; i++) {
+        const bl_entry *entry = &program->entries[i];
+        if (entry->kernel)
+            entry->kernel(&plan->device, entry->args);
+        else if (entry->body)
+            run(plan, entry->body, entry->times, capturing);
+        else
+            call_host(plan, entry);
+    }
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturing)
+{
+    bl_device *device = &plan->device;
+    const bl_backend *backend = device->backend;
+    const bool worth_a_graph = backend->begin_graph && !capturing && program->launches > 1 &&
+                               program->launches <= GRAPH_LAUNCHES &&
+                               (times > 1 || program->replayed);
+    if (worth_a_graph && !program->graph && backend->begin_graph(device, &plan->fault) == BL_OK) {
+        walk(plan, program, true);
+        backend->end_graph(device, &program->graph, &plan->fault);
+    }
+    program->replayed = true;
+    for (int64_t turn = 0; turn < times && plan->fault.status == BL_OK; turn++) {
+        if (worth_a_graph)
+            backend->replay_graph(device, program->graph);
+        else
+            walk(plan, program, capturing);
+    }
+}
+
+bl_status bl_replay(bl_plan *plan, bl_program *program, int64_t times, bl_error *err)
+{
+    bl_provide_scratch(plan);
+    if (plan->fault.status == BL_OK) {
+        plan->device.backend->enter(&plan->device);
+        run(plan, program, times, false);
+        plan->device.backend->leave(&plan->device);
+        bl_add_cost(&plan->cost, program->cost, times);
+    }
+    return bl_plan_status(plan, err);
+}
+
+bl_status bl_wait(bl_plan *plan, bl_error *err)
+{
+    if (plan->fault.status == BL_OK)
+        plan->device.backend->wait(&plan->device, &plan->fault);
+    return bl_plan_status(plan, err);
+}
+
+void bl_drop_graphs(bl_plan *plan)
+{
+    for (bl_program *program = plan->programs; program; program = program->earlier) {
+        if (program->graph)
+            plan->device.backend->drop_graph(&plan->device, program->graph);
+        program->graph = NULL;
+    }
+}

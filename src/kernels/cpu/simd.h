@@ -1,0 +1,95 @@
+/* `wide`: as many reals as one register of this compilation's instruction set holds. C's operators
+ * work on it entry by entry, and a real beside it is repeated. */
+#pragma once
+
+#include "math/real.h"
+
+#include <sleef.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define BL_WIDE_BYTES 64
+#define BL_SLEEF(name) BL_BY_PRECISION(Sleef_##name##f16_u10avx512f, Sleef_##name##d8_u10avx512f)
+#elif defined(__AVX2__)
+#define BL_WIDE_BYTES 32
+#define BL_SLEEF(name) BL_BY_PRECISION(Sleef_##name##f8_u10avx2, Sleef_##name##d4_u10avx2)
+#else
+#define BL_WIDE_BYTES 16
+#define BL_SLEEF(name) BL_BY_PRECISION(Sleef_##name##f4_u10, Sleef_##name##d2_u10)
+#endif
+
+#if BL_REAL_BITS == 64
+#define BL_BY_PRECISION(single, double_) double_
+typedef int64_t real_bits;
+#else
+#define BL_BY_PRECISION(single, double_) single
+typedef int32_t real_bits;
+#endif
+
+enum { BL_WIDE = BL_WIDE_BYTES * 8 / BL_REAL_BITS };
+
+typedef real wide __attribute__((vector_size(BL_WIDE_BYTES)));
+/* What comparing two wides gives: all ones or all zeros in each entry. */
+typedef real_bits wide_mask __attribute__((vector_size(BL_WIDE_BYTES)));
+typedef real wide_anywhere __attribute__((vector_size(BL_WIDE_BYTES), aligned(sizeof(real))));
+
+BL_INLINE wide wide_load(const real *from)
+{
+    return *(const wide_anywhere *)from;
+}
+
+BL_INLINE void wide_store(real *to, wide value)
+{
+    *(wide_anywhere *)to = value;
+}
+
+BL_INLINE wide wide_of(real value)
+{
+    return value - (wide){0};
+}
+
+/* The first `count` entries, which are at most BL_WIDE; the rest are 0. */
+BL_INLINE wide wide_load_part(const real *from, int64_t count)
+{
+#ifdef __AVX512F__
+    return BL_BY_PRECISION(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, from);
+#else
+    wide value = {0};
+    memcpy(&value, from, (size_t)count * sizeof(real));
+    return value;
+#endif
+}
+
+BL_INLINE void wide_store_part(real *to, wide value, int64_t count)
+{
+#ifdef __AVX512F__
+    BL_BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1U << count) - 1, value);
+#else
+    memcpy(to, &value, (size_t)count * sizeof(real));
+#endif
+}
+
+BL_INLINE wide wide_select(wide_mask where, wide then, wide otherwise)
+{
+    return (wide)((where & (wide_mask)then) | (~where & (wide_mask)otherwise));
+}
+
+BL_INLINE wide wide_max(wide a, wide b)
+{
+    return wide_select(a > b, a, b);
+}
+
+BL_INLINE wide wide_exp(wide x)
+{
+    return BL_SLEEF(exp)(x);
+}
+
+BL_INLINE wide wide_log(wide x)
+{
+    return BL_SLEEF(log)(x);
+}
+
+BL_INLINE wide wide_log1p(wide x)
+{
+    return BL_SLEEF(log1p)(x);
+}

@@ -1,0 +1,4 @@
+#include "math/real.h"
+
+#define ENTRY(name) BL_SYMBOL(name),
+bl_kernel *const BL_SYMBOL(kernels)[BL_KERNEL_COUNT] = {BL_KERNELS(ENTRY)};

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "types.h"
+
+#define BL_GOSSIP_KERNELS(X)

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "types.h"
+
+#define BL_SOLVER_KERNELS(X)

@@ -1,0 +1,82 @@
+/* Operations on the vectors and numbers that every solver uses. */
+#pragma once
+
+#include "types.h"
+
+#define BL_VECTOR_KERNELS(X) X(scalars) X(combine) X(entrywise) X(reduce) X(average) X(total)
+
+/* Comparisons give 1 or 0. MIN and MAX pass a NaN on. */
+typedef enum {
+    BL_COPY,
+    BL_ADD,
+    BL_MULTIPLY,
+    BL_DIVIDE,
+    BL_DIVIDE_OR_ZERO, /* 0 where b is 0 */
+    BL_MIN,
+    BL_MAX,
+    BL_SQRT,
+    BL_POWER,
+    BL_FLOOR,
+    BL_LESS,
+    BL_LESS_OR_EQUAL,
+    BL_SELECT /* b where a is not 0, else c */
+} bl_scalar_op;
+
+typedef struct {
+    bl_scalar_op op;
+    bl_num out, a, b, c;
+} bl_scalar_step;
+
+enum { BL_SCALAR_STEPS = 16 };
+
+/* Runs the steps in order for each agent. Neighbouring steps share a launch. */
+typedef struct {
+    int64_t rows;
+    int count;
+    bl_scalar_step steps[BL_SCALAR_STEPS];
+} bl_scalars_args;
+
+/* out = sum. `out` may be one of the terms. */
+typedef struct {
+    bl_vec out;
+    bl_sum sum;
+} bl_combine_args;
+
+typedef enum { BL_ENTRY_PRODUCT, BL_ENTRY_QUOTIENT } bl_entry_op;
+
+typedef struct {
+    bl_entry_op op;
+    bl_vec out, a, b;
+} bl_entrywise_args;
+
+typedef enum {
+    BL_REDUCE_DOT,
+    BL_REDUCE_DISTANCE2,
+    BL_REDUCE_LARGEST /* the largest |a|; infinite if a holds a NaN */
+} bl_reduce_op;
+
+/* Reductions go by blocks of this many entries, then over the blocks in order. */
+enum { BL_REDUCE_BLOCK = 8192 };
+
+/* One result per row, summed in double. Scratch: a double per row and block. */
+typedef struct {
+    bl_reduce_op op;
+    bl_num out;
+    bl_vec a, b;
+} bl_reduce_args;
+
+enum { BL_AVERAGE_ROWS = 256 };
+
+/* The one row of `out` is the mean of the rows of `in`, summed in double. Scratch: a row of doubles
+ * per BL_AVERAGE_ROWS rows. */
+typedef struct {
+    bl_vec out, in;
+} bl_average_args;
+
+typedef enum { BL_TOTAL_SUM, BL_TOTAL_MAX } bl_total_op;
+
+/* The one value of `out` is the sum or the largest of the values of `in`. */
+typedef struct {
+    bl_total_op op;
+    bl_num out, in;
+} bl_total_args;
