@@ -1,0 +1,111 @@
+#include "data/text.h"
+
+#include "core/number.h"
+
+#include <inttypes.h>
+
+bool bl_span_is(bl_span span, const char *word)
+{
+    for (const char *at = span.first; at < span.last; at++, word++)
+        if (!*word || (*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at) != *word)
+            return false;
+    return !*word;
+}
+
+bool bl_span_number(bl_span span, double *value)
+{
+    return span.first < span.last && bl_scan_number(span.first, span.last, value) == span.last;
+}
+
+bool bl_span_count(bl_span span, int64_t *value)
+{
+    int64_t count = 0;
+    for (const char *at = span.first; at < span.last; at++) {
+        if (*at < '0' || *at > '9')
+            return false;
+        count = count < INT64_MAX / 10 ? 10 * count + (*at - '0') : INT64_MAX;
+    }
+    *value = count;
+    return span.first < span.last;
+}
+
+bool bl_span_word(bl_span *line, bl_span *word)
+{
+    const char *at = line->first;
+    while (at < line->last && bl_is_blank(*at))
+        at++;
+    word->first = at;
+    while (at < line->last && !bl_is_blank(*at))
+        at++;
+    word->last = line->first = at;
+    return word->first < at;
+}
+
+static bool starts_with(bl_bytes bytes, const char *prefix)
+{
+    return strncmp(bytes.data, prefix, strlen(prefix)) == 0;
+}
+
+bl_status bl_text_start(const char *path, bl_bytes bytes, bl_text *out, bl_error *err)
+{
+    if (starts_with(bytes, "\xFF\xFE") || starts_with(bytes, "\xFE\xFF"))
+        return bl_fail(err, BL_ERR_DATA, "%s is UTF-16 text; save it as UTF-8", path);
+    const int mark = starts_with(bytes, "\xEF\xBB\xBF") ? 3 : 0;
+    *out = (bl_text){.path = path,
+                     .rest = {bytes.data + mark, bytes.data + bytes.size},
+                     .newline = memchr(bytes.data, '\n', (size_t)bytes.size) ? '\n' : '\r'};
+    const char *nul = memchr(bytes.data, '\0', (size_t)bytes.size);
+    if (!nul)
+        return BL_OK;
+    out->line = 1;
+    for (const char *at = bytes.data; at < nul; at++)
+        out->line += *at == out->newline;
+    return bl_text_fail(out, err, "a NUL byte: the file is damaged, or is not UTF-8 text");
+}
+
+bl_status bl_text_read(bl_pool *pool, const char *path, bl_text *out, bl_error *err)
+{
+    bl_bytes bytes;
+    BL_TRY(bl_file_read(pool, path, &bytes, err));
+    return bl_text_start(path, bytes, out, err);
+}
+
+bool bl_text_line(bl_text *text, bl_span *line)
+{
+    bl_span *rest = &text->rest;
+    if (rest->first == rest->last)
+        return false;
+    const char *end = memchr(rest->first, text->newline, (size_t)bl_span_size(*rest));
+    *line = (bl_span){rest->first, end ? end : rest->last};
+    rest->first = end ? end + 1 : rest->last;
+    if (line->first < line->last && line->last[-1] == '\r')
+        line->last--;
+    text->line++;
+    return true;
+}
+
+bool bl_text_record(bl_text *text, const char *comments, bl_span *line)
+{
+    while (bl_text_line(text, line)) {
+        for (const char *mark = comments; *mark; mark++) {
+            const char *comment = memchr(line->first, *mark, (size_t)bl_span_size(*line));
+            if (comment)
+                line->last = comment;
+        }
+        *line = bl_span_trim(*line);
+        if (line->first < line->last)
+            return true;
+    }
+    return false;
+}
+
+void bl_text_error(const bl_text *text, bl_error *err, const char *format, ...)
+{
+    if (!err)
+        return;
+    va_list args;
+    va_start(args, format);
+    bl_error_vset(err, BL_ERR_DATA, format, args);
+    va_end(args);
+    bl_error_set(err, BL_ERR_DATA, "%s:%" PRId64 ": %s", text->path, text->line, err->message);
+}

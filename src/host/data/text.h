@@ -1,0 +1,77 @@
+/* Text files, line by line and word by word. */
+#pragma once
+
+#include "data/file.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+/* The bytes [first, last) of some text. */
+typedef struct {
+    const char *first, *last;
+} bl_span;
+
+/* For "%.*s" in messages: the start of a span. */
+#define BL_SHOW(span) (int)(bl_span_size(span) < 60 ? bl_span_size(span) : 60), (span).first
+
+static inline int64_t bl_span_size(bl_span span)
+{
+    return span.last - span.first;
+}
+
+static inline bl_span bl_span_of(const char *text)
+{
+    return (bl_span){text, text + strlen(text)};
+}
+
+static inline bool bl_is_blank(char c)
+{
+    return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline bl_span bl_span_trim(bl_span span)
+{
+    while (span.first < span.last && bl_is_blank(*span.first))
+        span.first++;
+    while (span.first < span.last && bl_is_blank(span.last[-1]))
+        span.last--;
+    return span;
+}
+
+/* Whether the span is `word`, which is in lower case, in any case. */
+bool bl_span_is(bl_span span, const char *word);
+
+/* Whether all of the span is one number. "inf" and "nan" are numbers. */
+bool bl_span_number(bl_span span, double *value);
+
+/* Whether the span is all digits. Values past INT64_MAX / 10 or so read as INT64_MAX. */
+bool bl_span_count(bl_span span, int64_t *value);
+
+/* Takes the next run of bytes other than spaces and tabs off `line`. False at its end. */
+bool bl_span_word(bl_span *line, bl_span *word);
+
+/* A place in a text file. Copy it to look ahead or to read twice. */
+typedef struct {
+    const char *path;
+    bl_span rest;
+    int64_t line; /* the number of the line last taken, from 1 */
+    char newline; /* '\r' in files that have no '\n' */
+} bl_text;
+
+/* Starts after the byte-order mark, and refuses UTF-16 and binary data. */
+bl_status bl_text_start(const char *path, bl_bytes bytes, bl_text *out, bl_error *err);
+
+/* bl_file_read, then bl_text_start. */
+bl_status bl_text_read(bl_pool *pool, const char *path, bl_text *out, bl_error *err);
+
+/* Takes the next line, without its ending. False at the end of the file. */
+bool bl_text_line(bl_text *text, bl_span *line);
+
+/* Takes the next line that holds more than blanks and a comment, and trims those off. A comment
+ * starts at any of the characters in `comments`. */
+bool bl_text_record(bl_text *text, const char *comments, bl_span *line);
+
+void bl_text_error(const bl_text *text, bl_error *err, const char *format, ...) BL_PRINTF(3, 4);
+
+/* Fails with "path:line: message". */
+#define bl_text_fail(text, err, ...) (bl_text_error(text, err, __VA_ARGS__), BL_ERR_DATA)
