@@ -1,0 +1,159 @@
+/* Dense rows, as reals or as the bytes that images come in. Features are sorted by how often they
+ * are not 0, so that a row's zeros gather at its end, where the passes skip them. */
+#include "problems/linear/storage.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { SURVEYED_ROWS = 2048, STAGED_BYTES = 4 << 20 };
+
+/* Row `row` of a set that holds its values, or makes them in `room`. */
+static const double *real_row(const bl_dataset *data, int64_t row, double *room)
+{
+    if (data->values)
+        return data->values + row * data->features;
+    data->make_row(data, row, room);
+    return room;
+}
+
+typedef struct {
+    int32_t feature, used;
+} feature_use;
+
+static int most_used_first(const void *left, const void *right)
+{
+    const feature_use *a = left, *b = right;
+    return a->used != b->used ? b->used - a->used : a->feature - b->feature;
+}
+
+/* Looks at rows of the whole set, so that every process finds the same order. */
+static void survey(bl_subset set, feature_use *uses, double *room)
+{
+    const bl_dataset *data = set.source;
+    const int64_t count = bl_min_int(set.count, SURVEYED_ROWS);
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t row = bl_subset_row(set, i * set.count / count);
+        const double *values = data->storage == BL_BYTE_ROWS ? NULL : real_row(data, row, room);
+        for (int64_t j = 0; j < data->features; j++)
+            uses[j].used += values ? values[j] != 0 : data->bytes[row * data->features + j] != 0;
+    }
+}
+
+static bl_status arrange(bl_linear_rows *rows, bl_error *err)
+{
+    bl_pool *pool = &rows->problem->pool;
+    int32_t *stored_feature = BL_NEW(pool, int32_t, rows->features);
+    feature_use *uses = BL_NEW(pool, feature_use, rows->features);
+    double *room = BL_NEW(pool, double, rows->features);
+    if (!stored_feature || !uses || !room)
+        return bl_pool_fail(pool, "the order of the features", err);
+    for (int32_t j = 0; j < rows->features; j++)
+        uses[j].feature = j;
+    survey(rows->spec->sets[BL_TRAIN], uses, room);
+    qsort(uses, (size_t)rows->features, sizeof *uses, most_used_first);
+    for (int32_t place = 0; place < rows->features; place++)
+        stored_feature[uses[place].feature] = place;
+    bl_pool_drop(pool, uses);
+    bl_pool_drop(pool, room);
+
+    rows->stored_feature = stored_feature;
+    rows->layout = (bl_weight_layout){bl_round_up(rows->features, BL_DENSE_PAD), rows->classes,
+                                      rows->classes, 1};
+    rows->entries = (double)rows->ends[BL_VAL] * (double)rows->layout.features;
+    return BL_OK;
+}
+
+/* Writes one stored row, with entries of `size` bytes, and gives its extent. */
+static int32_t pack_row(const bl_linear_rows *rows, int64_t row, size_t size, double *room,
+                        char *to)
+{
+    int64_t source_row;
+    const bl_dataset *data = bl_row_source(rows, row, &source_row);
+    const int32_t *place = rows->stored_feature;
+    const int64_t features = rows->features;
+    if (size == 1) {
+        const uint8_t *bytes = data->bytes + source_row * features;
+        for (int64_t j = 0; j < features; j++)
+            ((uint8_t *)to)[place[j]] = bytes[j];
+    } else {
+        const double *values = real_row(data, source_row, room);
+        for (int64_t j = 0; j < features; j++)
+            if (size == sizeof(float))
+                ((float *)to)[place[j]] = (float)values[j];
+            else
+                ((double *)to)[place[j]] = values[j];
+    }
+    static const char zeros[BL_DENSE_PAD * sizeof(double)];
+    int64_t extent = rows->layout.features;
+    while (extent > 0 &&
+           memcmp(to + (size_t)(extent - BL_DENSE_PAD) * size, zeros, BL_DENSE_PAD * size) == 0)
+        extent -= BL_DENSE_PAD;
+    return (int32_t)extent;
+}
+
+static bl_status upload(bl_linear_rows *rows, bl_error *err)
+{
+    bl_plan *plan = rows->problem->plan;
+    bl_pool *pool = &rows->problem->pool;
+    const bool bytes = rows->spec->sets[BL_TRAIN].source->storage == BL_BYTE_ROWS;
+    const size_t size = bytes ? 1 : bl_real_size(plan);
+    const int64_t count = rows->ends[BL_TEST], pitch = rows->layout.features * (int64_t)size;
+    const int64_t batch = bl_min_int(count, bl_div_up(STAGED_BYTES, pitch));
+
+    char *values = bl_device_array(plan, count, (size_t)pitch);
+    int32_t *extent = bl_device_array(plan, count, sizeof *extent);
+    bl_dense_rows *stored = BL_NEW(pool, bl_dense_rows, 1);
+    char *staged = BL_NEW(pool, char, batch * pitch);
+    int32_t *staged_extent = BL_NEW(pool, int32_t, batch);
+    const int64_t room_pitch = bytes ? 0 : rows->features;
+    double *room = BL_NEW(pool, double, batch * room_pitch);
+    if (!stored || !staged || !staged_extent || !room)
+        return bl_pool_fail(pool, "a batch of rows", err);
+    *stored = (bl_dense_rows){values, bytes, extent};
+    rows->self = stored;
+
+    for (int64_t first = 0; values && extent && first < count; first += batch) {
+        const int64_t taken = bl_min_int(batch, count - first);
+#pragma omp parallel for num_threads(bl_max_int(bl_plan_device(plan)->threads, 1)) if (count > batch)
+        for (int64_t i = 0; i < taken; i++)
+            staged_extent[i] =
+                pack_row(rows, first + i, size, room + i * room_pitch, staged + i * pitch);
+        bl_upload(plan, values + first * pitch, staged, (size_t)(taken * pitch));
+        bl_upload(plan, extent + first, staged_extent, (size_t)taken * sizeof *extent);
+    }
+    bl_pool_drop(pool, staged);
+    bl_pool_drop(pool, staged_extent);
+    bl_pool_drop(pool, room);
+    return BL_OK;
+}
+
+/* Enough slices to keep any number of threads busy, as long as a slice's own work outweighs that of
+ * adding up its sums. The count must not depend on the threads, since the bits depend on it. */
+static int64_t slice_count(const bl_linear_pass *pass, bl_device_kind device)
+{
+    int64_t longest = 0;
+    for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++)
+        if (bl_dense_reads(pass, part))
+            longest = bl_max_int(longest, pass->rows.longest[part]);
+    const int64_t columns = bl_dense_columns(pass);
+    const int64_t tasks = device == BL_CPU ? 64 : 1024;
+    const int64_t least_rows =
+        device == BL_CPU ? bl_max_int(256, 4 * columns) : bl_max_int(64, 2 * columns);
+    return bl_max_int(1, bl_min_int(tasks / pass->rows.agents, longest / least_rows));
+}
+
+static void record(bl_linear_rows *rows, const bl_linear_pass *pass)
+{
+    bl_plan *plan = rows->problem->plan;
+    const bl_device *device = bl_plan_device(plan);
+    const bl_dense_pass_args args = {*pass, *(const bl_dense_rows *)rows->self,
+                                     slice_count(pass, device->kind)};
+    const int64_t working = device->kind == BL_CPU
+                                ? device->threads * bl_dense_thread_reals(pass)
+                                : bl_dense_columns(pass) * bl_dense_logit_pitch(&args);
+    bl_need_scratch(plan,
+                    (double)(bl_dense_partial_reals(&args) + working) * (double)bl_real_size(plan));
+    BL_RECORD_ARGS(plan, dense_pass, &args);
+}
+
+const bl_linear_storage bl_dense_storage = {arrange, upload, record, .fuses_norms = true};
