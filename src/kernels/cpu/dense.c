@@ -93,9 +93,11 @@ static void load_tile(workspace *work, bl_places places, row_tile *tile)
 static void expect_next_tile(workspace *work, bl_places places)
 {
     const bl_dense_pass_args *args = work->args;
-    const int64_t size = args->pass.layout.features * (int64_t)(args->rows.bytes ? 1 : sizeof(real));
-    work->ahead.ranges[0].next = (const char *)args->rows.values +
-                                 (bl_stored_row(&args->pass.rows, places.first + places.count - 1) + 1) * size;
+    const int64_t size =
+        args->pass.layout.features * (int64_t)(args->rows.bytes ? 1 : sizeof(real));
+    work->ahead.ranges[0].next =
+        (const char *)args->rows.values +
+        (bl_stored_row(&args->pass.rows, places.first + places.count - 1) + 1) * size;
     work->ahead.ranges[0].left = args->pass.rows.row ? 0 : places.count * size;
 }
 

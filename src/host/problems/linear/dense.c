@@ -10,10 +10,8 @@ enum { SURVEYED_ROWS = 2048, STAGED_BYTES = 4 << 20 };
 /* Row `row` of a set that holds its values, or makes them in `room`. */
 static const double *real_row(const bl_dataset *data, int64_t row, double *room)
 {
-    if (data->values)
-        return data->values + row * data->features;
-    data->make_row(data, row, room);
-    return room;
+    (void)room;
+    return data->values + row * data->features;
 }
 
 typedef struct {
@@ -103,10 +101,10 @@ static bl_status upload(bl_linear_rows *rows, bl_error *err)
     char *values = bl_device_array(plan, count, (size_t)pitch);
     int32_t *extent = bl_device_array(plan, count, sizeof *extent);
     bl_dense_rows *stored = BL_NEW(pool, bl_dense_rows, 1);
-    char *staged = BL_NEW(pool, char, batch * pitch);
+    char *staged = BL_NEW(pool, char, batch *pitch);
     int32_t *staged_extent = BL_NEW(pool, int32_t, batch);
     const int64_t room_pitch = bytes ? 0 : rows->features;
-    double *room = BL_NEW(pool, double, batch * room_pitch);
+    double *room = BL_NEW(pool, double, batch *room_pitch);
     if (!stored || !staged || !staged_extent || !room)
         return bl_pool_fail(pool, "a batch of rows", err);
     *stored = (bl_dense_rows){values, bytes, extent};
@@ -114,7 +112,8 @@ static bl_status upload(bl_linear_rows *rows, bl_error *err)
 
     for (int64_t first = 0; values && extent && first < count; first += batch) {
         const int64_t taken = bl_min_int(batch, count - first);
-#pragma omp parallel for num_threads(bl_max_int(bl_plan_device(plan)->threads, 1)) if (count > batch)
+#pragma omp parallel for num_threads(bl_max_int(bl_plan_device(plan)->threads, 1)) if (count > \
+                                                                                       batch)
         for (int64_t i = 0; i < taken; i++)
             staged_extent[i] =
                 pack_row(rows, first + i, size, room + i * room_pitch, staged + i * pitch);
