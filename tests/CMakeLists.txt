@@ -9,3 +9,5 @@ target_link_libraries(bilevel_test_objects PUBLIC
 add_executable(bilevel-tests)
 target_link_libraries(bilevel-tests PRIVATE bilevel_test_objects bilevel_core bilevel_cuda_loader)
 add_test(NAME cpu COMMAND bilevel-tests WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_subdirectory(shim EXCLUDE_FROM_ALL)

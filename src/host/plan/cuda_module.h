@@ -4,5 +4,15 @@
 #include "core/error.h"
 #include "kernels.h"
 
-/* Fails with BL_ERR_CONFIG, and the reason, where there is no GPU to use. */
+/* The type of the module's one export, bl_cuda_entry. */
+typedef const bl_backend *bl_cuda_entry_point(void);
+
+/* Fails with BL_ERR_CONFIG, and the reason, where there is no GPU to use. That takes under a
+ * millisecond with no driver; with one, the first call starts it and loads the module. */
 bl_status bl_cuda_backend(const bl_backend **out, bl_error *err);
+
+static inline bool bl_cuda_present(void)
+{
+    const bl_backend *backend;
+    return bl_cuda_backend(&backend, NULL) == BL_OK;
+}
