@@ -2,7 +2,7 @@
  * and the reference docs all read it. */
 #pragma once
 
-#include "core/node.h"
+#include "core/names.h"
 
 #include <math.h>
 
@@ -62,3 +62,19 @@ typedef struct {
  * that no table of the set covers are zero. */
 bl_status bl_options_read(bl_pool *pool, const bl_option_set *set, const bl_node *map,
                           const char *owner, const char *skipped, void **out, bl_error *err);
+
+/* The options of a set in order; NULL past the last. */
+const bl_option *bl_option_at(const bl_option_set *set, int place);
+const bl_option *bl_option_find(const bl_option_set *set, const char *name);
+
+/* `map` with every option of the set that it lacks at its default, or at `auto` if it has none. */
+bl_node *bl_options_resolve(bl_pool *pool, const bl_option_set *set, const bl_node *map);
+
+/* What an option accepts: "a whole number of at least 1". */
+bl_phrase bl_option_accepts(const bl_option *option);
+
+/* The value of a BL_OPTION_PATH written as `node`; NULL if there is no memory. */
+const char *bl_option_path(bl_pool *pool, const bl_option *option, const bl_node *node);
+
+/* Whether `node` leaves the option at its default. */
+bool bl_option_is_auto(const bl_option *option, const bl_node *node);
