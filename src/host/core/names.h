@@ -20,6 +20,6 @@ bl_phrase bl_names_phrase(const char *names, const char *last);
 bl_phrase bl_names_hint(const char *names, const char *word);
 
 /* Fails with "unknown `what` 'word'", the nearest name, and all of them. `at` may be NULL. */
-#define bl_refuse_name(at, err, what, word, names)                    \
+#define bl_refuse_name(at, err, what, word, names)                          \
     bl_node_fail(at, err, "unknown %s '%.80s'.%s Allowed: %s.", what, word, \
                  bl_names_hint(names, word).text, bl_names_phrase(names, ",").text)

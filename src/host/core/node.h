@@ -26,6 +26,7 @@ bl_status bl_node_load(bl_pool *pool, const char *path, bl_node **out, bl_error 
 
 /* YAML that reads back as the same tree; NULL if there is no memory or a text is not UTF-8. */
 char *bl_node_yaml(bl_pool *pool, const bl_node *node);
+char *bl_node_line(bl_pool *pool, const bl_node *node);
 
 /* NULL if `map` is NULL, is no map, or lacks the key. */
 bl_node *bl_node_find(const bl_node *map, const char *key);

@@ -253,23 +253,24 @@ static bool emit_text(yaml_emitter_t *emitter, const char *text, bool quoted)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static bool emit_node(yaml_emitter_t *emitter, const bl_node *node)
+static bool emit_node(yaml_emitter_t *emitter, const bl_node *node, bool one_line)
 {
     if (node->kind == BL_NODE_SCALAR)
         return emit_text(emitter, bl_node_is_null(node) ? "null" : node->text, node->quoted);
     const bool map = node->kind == BL_NODE_MAP;
-    const bool flat = node->count == 0 || (node->items[0]->kind == BL_NODE_SCALAR &&
-                                           !node->items[0]->quoted);
+    const bool flat = one_line || node->count == 0 ||
+                      (node->items[0]->kind == BL_NODE_SCALAR && !node->items[0]->quoted);
     yaml_event_t event;
     if (map)
-        yaml_mapping_start_event_initialize(&event, NULL, NULL, 1, YAML_ANY_MAPPING_STYLE);
+        yaml_mapping_start_event_initialize(
+            &event, NULL, NULL, 1, one_line ? YAML_FLOW_MAPPING_STYLE : YAML_ANY_MAPPING_STYLE);
     else
         yaml_sequence_start_event_initialize(
             &event, NULL, NULL, 1, flat ? YAML_FLOW_SEQUENCE_STYLE : YAML_ANY_SEQUENCE_STYLE);
     bool ok = yaml_emitter_emit(emitter, &event);
     for (int64_t i = 0; ok && i < node->count; i++)
         ok = (!map || emit_text(emitter, node->items[i]->key, false)) &&
-             emit_node(emitter, node->items[i]);
+             emit_node(emitter, node->items[i], one_line);
     if (map)
         yaml_mapping_end_event_initialize(&event);
     else
@@ -277,34 +278,47 @@ static bool emit_node(yaml_emitter_t *emitter, const bl_node *node)
     return ok && yaml_emitter_emit(emitter, &event);
 }
 
-static bool emit_document(FILE *file, const bl_node *node)
+static bool emit_document(FILE *file, const bl_node *node, bool one_line)
 {
     yaml_emitter_t emitter;
     if (!yaml_emitter_initialize(&emitter))
         return false;
     yaml_emitter_set_output_file(&emitter, file);
     yaml_emitter_set_unicode(&emitter, 1);
-    yaml_emitter_set_width(&emitter, 100);
+    yaml_emitter_set_width(&emitter, one_line ? -1 : 100);
     yaml_event_t stream, start, end;
     yaml_stream_start_event_initialize(&stream, YAML_UTF8_ENCODING);
     yaml_document_start_event_initialize(&start, NULL, NULL, NULL, 1);
     yaml_document_end_event_initialize(&end, 1);
     const bool ok = yaml_emitter_emit(&emitter, &stream) && yaml_emitter_emit(&emitter, &start) &&
-                    emit_node(&emitter, node) && yaml_emitter_emit(&emitter, &end) &&
+                    emit_node(&emitter, node, one_line) && yaml_emitter_emit(&emitter, &end) &&
                     yaml_emitter_flush(&emitter);
     yaml_emitter_delete(&emitter);
     return ok;
 }
 
-char *bl_node_yaml(bl_pool *pool, const bl_node *node)
+static char *written(bl_pool *pool, const bl_node *node, bool one_line)
 {
     char *buffer = NULL;
     size_t size;
     FILE *file = node ? open_memstream(&buffer, &size) : NULL;
     if (!file)
         return NULL;
-    const bool ok = emit_document(file, node);
+    const bool ok = emit_document(file, node, one_line);
     char *text = fclose(file) == 0 && ok ? bl_pool_printf(pool, "%s", buffer) : NULL;
     free(buffer);
+    return text;
+}
+
+char *bl_node_yaml(bl_pool *pool, const bl_node *node)
+{
+    return written(pool, node, false);
+}
+
+char *bl_node_line(bl_pool *pool, const bl_node *node)
+{
+    char *text = written(pool, node, true);
+    if (text)
+        text[strcspn(text, "\n")] = '\0';
     return text;
 }

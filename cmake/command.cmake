@@ -1,0 +1,18 @@
+# The shipped configs, built into the library so that their names work from any folder.
+file(GLOB shipped_configs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/configs/*.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shipped_configs})
+set(shipped_rows "")
+foreach(path IN LISTS shipped_configs)
+  get_filename_component(name ${path} NAME_WLE)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes "${bytes}")
+  string(APPEND shipped_rows "    {\"${name}\", \"${bytes}\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT shipped_configs.c @ONLY CONTENT [[
+#include "experiment/config.h"
+
+const bl_shipped_config bl_shipped_configs[] = {
+@shipped_rows@    {0},
+};
+]])
+target_sources(bilevel_host PRIVATE ${PROJECT_BINARY_DIR}/shipped_configs.c)

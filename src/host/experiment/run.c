@@ -1,0 +1,184 @@
+#include "experiment/run.h"
+
+#include "core/clock.h"
+#include "network/network.h"
+#include "plan/cuda_module.h"
+
+#include <stdlib.h>
+
+/* Operations in one gradient above which a GPU makes up for the time of its launches. */
+#define GPU_WORK 2e6
+
+static bl_status choose_device(bl_run *run, bl_error *err)
+{
+    const bl_backend *gpu;
+    const int wish = run->spec.run.device;
+    if (wish == BL_DEVICE_CUDA)
+        BL_TRY(bl_cuda_backend(&gpu, err));
+    const bool gains =
+        wish == BL_DEVICE_AUTO && run->problem->work >= GPU_WORK && bl_cuda_present();
+    run->device = wish == BL_DEVICE_CUDA || gains ? BL_CUDA : BL_CPU;
+    return BL_OK;
+}
+
+/* Says which section of the config a refusal is about. */
+static bl_status located(const bl_run *run, const char *section, bl_status status, bl_error *err)
+{
+    if (status == BL_ERR_CONFIG && err)
+        bl_node_error(bl_node_find(run->spec.sections, section), err, "%s", err->message);
+    return status;
+}
+
+static bl_status load(bl_run *run, const bl_run_context *shared, bl_error *err)
+{
+    const bl_spec *spec = &run->spec;
+    const uint64_t seed = (uint64_t)spec->run.seed;
+    BL_TRY(located(run, "network", bl_network_new(spec->network_options, seed, &run->network, err),
+                   err));
+    const int64_t agents = bl_network_describe(run->network).agents;
+    const bl_problem_context context = {.agents = {.total = agents, .first = 0, .count = agents},
+                                        .seed = spec->data_seed,
+                                        .sampling_seed = seed,
+                                        .entrywise = spec->solver->entrywise &&
+                                                     spec->solver->entrywise(spec->solver_options),
+                                        .data = shared->data,
+                                        .notes = shared->notes};
+    const bl_status status =
+        bl_problem_load(spec->problem, spec->problem_options, &context, &run->problem, err);
+    BL_TRY(located(run, "problem", status, err));
+
+    const double own = run->problem->constants.tolerance;
+    run->tolerance = !isnan(spec->run.tolerance) ? spec->run.tolerance : isnan(own) ? 0 : own;
+    return choose_device(run, err);
+}
+
+bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run **out,
+                      bl_error *err)
+{
+    const double start = bl_now();
+    bl_run *run = calloc(1, sizeof *run);
+    *out = NULL;
+    if (!run)
+        return bl_fail(err, BL_ERR_MEMORY, "no memory to start a run");
+    run->spec = *spec;
+    const bl_status status = load(run, context, err);
+    run->setup_seconds = bl_now() - start;
+    if (status == BL_OK)
+        *out = run;
+    else
+        bl_run_free(run);
+    return status;
+}
+
+bl_status bl_run_open_problem(bl_run *run, int threads, bl_error *err)
+{
+    const bl_device_choice choice = {run->device, (bl_precision)run->spec.run.precision, threads};
+    BL_TRY(bl_plan_new(choice, &run->plan, err));
+    return located(run, "problem", bl_problem_open(run->problem, run->plan, err), err);
+}
+
+bl_status bl_run_open(bl_run *run, int threads, bl_error *err)
+{
+    const double start = bl_now();
+    const bl_spec *spec = &run->spec;
+    BL_TRY(bl_run_open_problem(run, threads, err));
+    bl_network_open(run->network, run->plan);
+    run->solver = (bl_solver){.type = spec->solver,
+                              .options = spec->solver_options,
+                              .plan = run->plan,
+                              .problem = run->problem,
+                              .network = run->network,
+                              .seed = (uint64_t)spec->run.seed};
+    BL_TRY(located(run, "solver", spec->solver->create(&run->solver, err), err));
+    const bool solves = spec->run.solve != BL_SOLVE_NEVER || run->tolerance > 0;
+    BL_TRY(bl_monitor_new(&run->solver, run->network, solves, &run->monitor, err));
+    BL_TRY(located(run, "solver", bl_wait(run->plan, err), err));
+    run->setup_seconds += bl_now() - start;
+    return BL_OK;
+}
+
+bl_status bl_run_warm_up(bl_run *run, bl_error *err)
+{
+    const double start = bl_now();
+    if (run->solver.type->warm_up)
+        BL_TRY(run->solver.type->warm_up(&run->solver, err));
+    BL_TRY(bl_wait(run->plan, err));
+    run->setup_seconds += bl_now() - start;
+    return BL_OK;
+}
+
+void bl_run_free(bl_run *run)
+{
+    if (!run)
+        return;
+    if (run->solver.type && run->solver.type->close)
+        run->solver.type->close(&run->solver);
+    bl_problem_free(run->problem);
+    bl_plan_free(run->plan);
+    bl_network_free(run->network);
+    bl_pool_clear(&run->solver.pool);
+    free(run);
+}
+
+bl_status bl_run_advance(bl_run *run, int64_t steps, bl_error *err)
+{
+    bl_solver *solver = &run->solver;
+    if (steps <= 0 || solver->converged)
+        return BL_OK;
+    const double start = bl_now();
+    int64_t taken = solver->type->advance ? 0 : steps;
+    bl_status status = solver->type->advance ? solver->type->advance(solver, steps, &taken, err)
+                                             : bl_replay(run->plan, solver->step, steps, err);
+    if (status == BL_OK)
+        status = bl_wait(run->plan, err);
+    run->seconds += bl_now() - start;
+    run->step += taken;
+    return status;
+}
+
+static void add_cost(const bl_run *run, bl_row *row)
+{
+    const bl_cost *cost = bl_plan_cost(run->plan);
+    bl_row_add(row, "step", (double)run->step);
+    bl_row_add(row, "seconds", run->seconds);
+    bl_row_add(row, "calls", cost->gradient_calls + cost->hvp_calls);
+    bl_row_add(row, "gradient_calls", cost->gradient_calls);
+    bl_row_add(row, "hvp_calls", cost->hvp_calls);
+    bl_row_add(row, "samples", cost->samples);
+    if (run->solver.type->decentralized)
+        bl_row_add(row, "floats", cost->floats);
+}
+
+/* A certificate says nothing of a wider kind of solver, or of a looser tolerance. */
+static void add_certificate(const bl_run *run, bl_row *row)
+{
+    const bl_constants *known = &run->problem->constants;
+    if (!isfinite(known->certified_calls) || run->solver.kind > run->problem->certified_kind ||
+        run->tolerance > known->tolerance)
+        return;
+    bl_row_add(row, "certified_calls", known->certified_calls);
+    bl_row_add(row, "calls_per_certified", *bl_row_find(row, "calls") / known->certified_calls);
+}
+
+bl_status bl_run_measure(bl_run *run, bool solved, bl_row *row, bl_error *err)
+{
+    row->count = 0;
+    row->shortfall = NULL;
+    add_cost(run, row);
+    BL_TRY(bl_monitor_measure(run->monitor, row, err));
+    add_certificate(run, row);
+    return solved ? bl_monitor_solve(run->monitor, row, err) : BL_OK;
+}
+
+bl_status bl_run_point(bl_run *run, bl_space space, double *values, bl_error *err)
+{
+    bl_point mean;
+    BL_TRY(bl_monitor_mean(run->monitor, &mean, err));
+    return bl_problem_read(run->problem, space, space == BL_SPACE_X ? mean.x : mean.y, values, err);
+}
+
+uint64_t bl_run_digest(const bl_run *run)
+{
+    return run->problem->data_digest * 0x9e3779b97f4a7c15u +
+           bl_network_describe(run->network).digest;
+}
