@@ -1,24 +1,36 @@
 /* Loads the data that a problem names, once for all the runs of an experiment. */
 #pragma once
 
-#include "core/error.h"
-#include "data/dataset.h"
+#include "core/options.h"
+#include "data/encoding.h"
+#include "data/named.h"
 
-#define BL_DATA_NAMES "20news|mnist|fashion-mnist|cifar10"
-
+/* All but `data` may be zero. */
 typedef struct {
     const char *data;       /* one of BL_DATA_NAMES, or a path */
-    const char *val, *test; /* paths, or NULL */
+    const char *val, *test; /* paths; a named set's own test part serves unless `test` is given */
+    const char *label;      /* the label column of a table */
+    const bl_node *drop;    /* a column, or a list of them */
+    const char *labels, *val_labels, *test_labels; /* files of labels */
+    bl_task task;
 } bl_corpus_request;
 
-/* The parts agree in storage, width and label numbering. `val` and `test` may be NULL. */
+/* The options that fill a request, `task` aside. Its offsets count from the request, so a problem
+ * that lists this table makes the request the first member of its options. */
+extern const bl_option bl_corpus_options[];
+
+/* The parts agree in storage, width and label numbering. `val` and `test` may be NULL. Rows without
+ * a label are left out. */
 typedef struct {
     const bl_dataset *data, *val, *test;
+    const bl_encoding *encoding;
+    uint64_t digest; /* changes when any part does */
 } bl_corpus;
 
 /* Owns what it has loaded. Safe to share between threads. */
 typedef struct bl_data_cache bl_data_cache;
 
+/* `notes` may be NULL. Returns NULL if there is no memory. */
 bl_data_cache *bl_data_cache_new(const bl_notes *notes);
 void bl_data_cache_free(bl_data_cache *cache);
 

@@ -5,13 +5,15 @@
 
 typedef enum { BL_SPARSE_ROWS, BL_DENSE_ROWS, BL_BYTE_ROWS } bl_storage;
 
-typedef struct {
+typedef struct bl_dataset {
     int64_t rows, features;
     bl_storage storage;
     const int64_t *offsets; /* sparse: rows + 1 */
     const int32_t *indices; /* sparse: from 0, strictly rising within a row */
     const double *values;   /* sparse: one per index; dense: rows x features */
     const uint8_t *bytes;   /* bytes: rows x features, each standing for byte / 255 */
+    /* Dense, in place of `values`: computes a row on demand, from any thread. */
+    void (*make_row)(const struct bl_dataset *, int64_t row, double *values);
 
     int64_t classes;       /* 0 for regression */
     const int32_t *labels; /* in 0..classes-1, numbered in sorted order of the label values */

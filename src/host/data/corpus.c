@@ -1,0 +1,220 @@
+#include "data/corpus.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <zlib.h>
+
+const bl_option bl_corpus_options[] = {
+    {BL_OPTION(bl_corpus_request, data, PATH, NULL, "a named data set, or a file or folder"),
+     .choices = BL_DATA_NAMES},
+    {BL_OPTION(bl_corpus_request, val, PATH, NULL, "validation rows; otherwise part of `data`")},
+    {BL_OPTION(bl_corpus_request, test, PATH, NULL, "test rows; a named set has its own")},
+    {BL_OPTION(bl_corpus_request, label, TEXT, NULL, "a table's label column; otherwise the last")},
+    {BL_OPTION(bl_corpus_request, drop, NODE, NULL, "a table's columns to leave out")},
+    {BL_OPTION(bl_corpus_request, labels, PATH, NULL, "a file with the labels of `data`")},
+    {BL_OPTION(bl_corpus_request, val_labels, PATH, NULL, "a file with the labels of `val`")},
+    {BL_OPTION(bl_corpus_request, test_labels, PATH, NULL, "a file with the labels of `test`")},
+    {0}};
+
+enum { DATA, VAL, TEST, PARTS };
+
+typedef struct entry {
+    struct entry *next;
+    bl_pool pool;
+    const char *key;
+    bl_encoding encoding;
+    bl_dataset parts[PARTS];
+    bl_corpus corpus;
+} entry;
+
+struct bl_data_cache {
+    pthread_mutex_t lock;
+    bl_notes notes;
+    entry *entries;
+};
+
+bl_data_cache *bl_data_cache_new(const bl_notes *notes)
+{
+    bl_data_cache *cache = calloc(1, sizeof *cache);
+    if (!cache)
+        return NULL;
+    pthread_mutex_init(&cache->lock, NULL);
+    if (notes)
+        cache->notes = *notes;
+    return cache;
+}
+
+static void free_entry(entry *loaded)
+{
+    bl_pool_clear(&loaded->pool);
+    free(loaded);
+}
+
+void bl_data_cache_free(bl_data_cache *cache)
+{
+    if (!cache)
+        return;
+    while (cache->entries) {
+        entry *next = cache->entries->next;
+        free_entry(cache->entries);
+        cache->entries = next;
+    }
+    pthread_mutex_destroy(&cache->lock);
+    free(cache);
+}
+
+static uLong add_bytes(uLong sum, const void *items, int64_t count, size_t size)
+{
+    return items ? crc32_z(sum, items, (size_t)count * size) : sum;
+}
+
+static uint64_t digest_of(const bl_dataset parts[PARTS])
+{
+    uLong sum = 0;
+    for (const bl_dataset *part = parts; part < parts + PARTS; part++) {
+        const int64_t shape[] = {part->rows, part->features, part->classes};
+        const int64_t entries =
+            part->offsets ? part->offsets[part->rows] : part->rows * part->features;
+        sum = add_bytes(sum, shape, 1, sizeof shape);
+        sum = add_bytes(sum, part->offsets, part->rows + 1, sizeof *part->offsets);
+        sum = add_bytes(sum, part->indices, entries, sizeof *part->indices);
+        sum = add_bytes(sum, part->values, entries, sizeof *part->values);
+        sum = add_bytes(sum, part->bytes, entries, sizeof *part->bytes);
+        sum = add_bytes(sum, part->labels, part->rows, sizeof *part->labels);
+        sum = add_bytes(sum, part->targets, part->rows, sizeof *part->targets);
+    }
+    return (uint64_t)parts[DATA].rows << 32 | sum;
+}
+
+/* One request on its way into the cache. */
+typedef struct {
+    const bl_corpus_request *request;
+    const bl_notes *notes;
+    bl_pool scratch;
+    bl_names drop;
+    bl_raw raw[PARTS];
+    bl_subset rows[PARTS];
+} loading;
+
+static bl_status list_dropped(loading *l, bl_error *err)
+{
+    const bl_node *node = l->request->drop;
+    if (!node)
+        return BL_OK;
+    const int64_t count = node->kind == BL_NODE_LIST ? node->count : 1;
+    const char **names = BL_NEW(&l->scratch, const char *, count);
+    if (!names)
+        return bl_pool_fail(&l->scratch, "`drop`", err);
+    for (int64_t i = 0; i < count; i++) {
+        const bl_node *item = node->kind == BL_NODE_LIST ? node->items[i] : node;
+        if (item->kind != BL_NODE_SCALAR)
+            return bl_fail(err, BL_ERR_CONFIG, "`drop` takes a column, or a list of columns");
+        names[i] = item->text;
+    }
+    l->drop = (bl_names){names, count};
+    return BL_OK;
+}
+
+/* Equal for equal requests only: each text comes with its length. NULL if there is no memory. */
+static const char *key_of(loading *l)
+{
+    const bl_corpus_request *r = l->request;
+    const char *fields[] = {r->data,   r->val,        r->test,       r->label,
+                            r->labels, r->val_labels, r->test_labels};
+    const int64_t count = sizeof fields / sizeof *fields;
+    char *key = bl_pool_printf(&l->scratch, "%d", r->task);
+    for (int64_t i = 0; key && i < count + l->drop.count; i++) {
+        const char *text = i < count ? fields[i] : l->drop.names[i - count];
+        char *shorter = key;
+        key = bl_pool_printf(&l->scratch, "%s %d:%s", shorter, text ? (int)strlen(text) : -1,
+                             text ? text : "");
+        bl_pool_drop(&l->scratch, shorter);
+    }
+    return key;
+}
+
+static bl_status read_training(loading *l, bl_error *err)
+{
+    const bl_corpus_request *request = l->request;
+    const bl_named_set *set = bl_named_find(request->data);
+    const bl_read_options options = {
+        .label = request->label, .labels = request->labels, .drop = l->drop};
+    if (!set)
+        return bl_raw_read(&l->scratch, request->data, &options, &l->raw[DATA], err);
+    if (options.label || options.labels || options.drop.count)
+        return bl_fail(err, BL_ERR_CONFIG, "%s has its own labels, and no columns to name",
+                       set->name);
+    bl_raw parts[2];
+    BL_TRY(bl_named_read(&l->scratch, set, l->notes, parts, err));
+    l->raw[DATA] = parts[0];
+    l->raw[TEST] = parts[1];
+    return BL_OK;
+}
+
+static bl_status load(loading *l, entry *out, bl_error *err)
+{
+    const bl_corpus_request *request = l->request;
+    const char *paths[PARTS] = {[VAL] = request->val, [TEST] = request->test};
+    const char *labels[PARTS] = {[VAL] = request->val_labels, [TEST] = request->test_labels};
+    bl_encoding *encoding = &out->encoding;
+    BL_TRY(read_training(l, err));
+    BL_TRY(bl_raw_labelled_rows(&l->scratch, &l->raw[DATA], l->notes, &l->rows[DATA], err));
+    BL_TRY(bl_encoding_fit(&out->pool, &l->raw[DATA], l->rows[DATA], request->task, encoding, err));
+    for (int p = VAL; p < PARTS; p++) {
+        const bl_read_options options = {.labels = labels[p], .like = encoding};
+        if (paths[p])
+            BL_TRY(bl_raw_read(&l->scratch, paths[p], &options, &l->raw[p], err));
+        if (!l->raw[p].path)
+            continue;
+        BL_TRY(bl_raw_labelled_rows(&l->scratch, &l->raw[p], l->notes, &l->rows[p], err));
+        BL_TRY(bl_encoding_widen(&out->pool, encoding, &l->raw[p], l->rows[p], err));
+    }
+    bl_encoding_describe(encoding, &l->raw[DATA], l->rows[DATA], l->notes);
+    for (int p = DATA; p < PARTS; p++)
+        if (l->rows[p].count)
+            BL_TRY(bl_encode(&out->pool, encoding, &l->raw[p], l->rows[p], &out->parts[p], err));
+    out->corpus = (bl_corpus){.data = &out->parts[DATA],
+                              .val = l->rows[VAL].count ? &out->parts[VAL] : NULL,
+                              .test = l->rows[TEST].count ? &out->parts[TEST] : NULL,
+                              .encoding = encoding,
+                              .digest = digest_of(out->parts)};
+    return BL_OK;
+}
+
+static bl_status find_or_load(bl_data_cache *cache, loading *l, bl_corpus *out, bl_error *err)
+{
+    BL_TRY(list_dropped(l, err));
+    const char *key = key_of(l);
+    for (const entry *known = cache->entries; key && known; known = known->next)
+        if (strcmp(known->key, key) == 0) {
+            *out = known->corpus;
+            return BL_OK;
+        }
+    entry *added = key ? calloc(1, sizeof *added) : NULL;
+    if (!added)
+        return bl_fail(err, BL_ERR_MEMORY, "no memory to read %s", l->request->data);
+    added->key = bl_pool_printf(&added->pool, "%s", key);
+    const bl_status status =
+        added->key ? load(l, added, err) : bl_pool_fail(&added->pool, l->request->data, err);
+    if (status != BL_OK) {
+        free_entry(added);
+        return status;
+    }
+    added->next = cache->entries;
+    cache->entries = added;
+    *out = added->corpus;
+    return BL_OK;
+}
+
+bl_status bl_corpus_load(bl_data_cache *cache, const bl_corpus_request *request, bl_corpus *out,
+                         bl_error *err)
+{
+    if (!request->data)
+        return bl_fail(err, BL_ERR_CONFIG, "`data` is needed: a file, or one of " BL_DATA_NAMES);
+    loading l = {.request = request, .notes = &cache->notes};
+    pthread_mutex_lock(&cache->lock);
+    const bl_status status = find_or_load(cache, &l, out, err);
+    pthread_mutex_unlock(&cache->lock);
+    bl_pool_clear(&l.scratch);
+    return status;
+}

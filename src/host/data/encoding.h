@@ -1,0 +1,69 @@
+/* How raw rows become features and classes. Fitted on training rows, stored with a model, and
+ * applied unchanged to every other file. */
+#pragma once
+
+#include "data/raw.h"
+
+#define BL_TASK_NAMES "classify|regress|guess"
+typedef enum { BL_TASK_CLASSIFY, BL_TASK_REGRESS, BL_TASK_GUESS } bl_task;
+
+typedef struct {
+    const char *name;
+    bl_role role;
+    /* A number becomes (number - center) / scale, and 0 where it is missing. */
+    double center, scale;
+    bool marks_missing;       /* a second feature is 1 there */
+    bl_dictionary categories; /* a feature each; any other text sets none of them */
+    /* Findings of the fit, which are not stored. */
+    const char *why_unused; /* NULL unless the fit left the column out */
+    bool gives_label_away;
+} bl_column;
+
+typedef struct bl_encoding {
+    bl_raw_kind kind;
+    int64_t features;
+
+    int index_base;      /* of LIBSVM files */
+    int64_t label_index; /* as in bl_raw */
+    bl_dictionary vocabulary;
+    bl_column *columns; /* of a table, in the order of the file and of the features */
+    int64_t column_count;
+    bool has_header;
+
+    /* Each class as the user first wrote it, in sorted order. Empty for regression. */
+    bl_dictionary classes;
+    double *class_numbers; /* NULL unless all are numbers; then 1, +1 and 1.0 are one class */
+} bl_encoding;
+
+/* `rows` must all have labels. The result lives in `pool`, and does not point into `raw`. */
+bl_status bl_encoding_fit(bl_pool *pool, const bl_raw *raw, bl_subset rows, bl_task task,
+                          bl_encoding *out, bl_error *err);
+
+/* Takes in the classes and LIBSVM indices of some labelled rows of another file, which may
+ * renumber both. Call it before any bl_encode. */
+bl_status bl_encoding_widen(bl_pool *pool, bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
+                            bl_error *err);
+
+/* Says what was understood of the rows that the encoding was fitted on. */
+void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
+                          const bl_notes *notes);
+
+/* Row i of the result is row bl_subset_row(rows, i) of `raw`. It has labels or targets if `raw`
+ * does: -1 or NAN for one that is missing or is no class of the encoding. Features that the
+ * encoding does not know are left out. The result lives in `pool`; its names are the encoding's. */
+bl_status bl_encode(bl_pool *pool, const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
+                    bl_dataset *out, bl_error *err);
+
+/* A new reference, or NULL if there is no memory. */
+struct json_t *bl_encoding_to_json(const bl_encoding *encoding);
+
+/* `origin` names the file in messages. */
+bl_status bl_encoding_from_json(bl_pool *pool, struct json_t *json, const char *origin,
+                                bl_encoding *out, bl_error *err);
+
+static inline int64_t bl_column_features(const bl_column *column)
+{
+    if (column->role == BL_ROLE_NUMBER)
+        return 1 + column->marks_missing;
+    return column->role == BL_ROLE_CATEGORY ? bl_dictionary_size(&column->categories) : 0;
+}

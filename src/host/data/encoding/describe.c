@@ -1,0 +1,78 @@
+/* Tells the user how a file was understood. */
+#include "data/encoding.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum { LISTED = 10 };
+
+/* The first few of some names, joined by commas. */
+typedef struct {
+    char text[LISTED * 80];
+    int64_t count;
+} list;
+
+static void list_add(list *names, const char *name, const char *remark)
+{
+    const size_t used = strlen(names->text);
+    char *end = names->text + used;
+    if (names->count < LISTED)
+        snprintf(end, sizeof names->text - used, "%s%s%s%s%s", used ? ", " : "", name,
+                 remark ? " (" : "", remark ? remark : "", remark ? ")" : "");
+    else if (names->count == LISTED)
+        snprintf(end, sizeof names->text - used, ", ...");
+    names->count++;
+}
+
+static void note_list(const bl_notes *notes, const char *heading, const list *names)
+{
+    if (names->count)
+        bl_note(notes, "  %s (%" PRId64 "): %s", heading, names->count, names->text);
+}
+
+static void describe_columns(const bl_encoding *encoding, const bl_notes *notes)
+{
+    list categories = {0}, gaps = {0}, unused = {0}, leaks = {0};
+    for (int64_t c = 0; c < encoding->column_count; c++) {
+        const bl_column *column = &encoding->columns[c];
+        if (column->role == BL_ROLE_CATEGORY)
+            list_add(&categories, column->name, NULL);
+        if (column->role == BL_ROLE_NUMBER && column->marks_missing)
+            list_add(&gaps, column->name, NULL);
+        if (column->role == BL_ROLE_UNUSED)
+            list_add(&unused, column->name, column->why_unused);
+        if (column->gives_label_away)
+            list_add(&leaks, column->name, NULL);
+    }
+    note_list(notes, "text columns, a feature for each category", &categories);
+    note_list(notes, "columns with missing numbers, filled with the mean and marked", &gaps);
+    note_list(notes, "columns dropped", &unused);
+    if (leaks.count)
+        bl_note(notes,
+                "warning: %s give%s the label away; drop any column that will not be known when "
+                "predicting",
+                leaks.text, leaks.count == 1 ? "s" : "");
+}
+
+void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
+                          const bl_notes *notes)
+{
+    const char *detail = "";
+    if (raw->numbered)
+        detail = encoding->index_base ? ", indices from 1" : ", indices from 0";
+    else if (raw->decimal_comma)
+        detail = ", decimal commas";
+    bl_note(notes, "%s: %" PRId64 " rows, %" PRId64 " features (%s%s)", raw->path, rows.count,
+            encoding->features, raw->format, detail);
+    if (raw->label_index)
+        bl_note(notes, "  label column: %" PRId64, raw->label_index);
+    else if (raw->kind == BL_RAW_TABLE && !raw->labels_apart)
+        bl_note(notes, "  label column: %s", raw->label->name);
+    list classes = {0};
+    for (int64_t c = 0; c < bl_dictionary_size(&encoding->classes); c++)
+        list_add(&classes, bl_dictionary_text(&encoding->classes, c).first, NULL);
+    note_list(notes, "classes", &classes);
+    if (!classes.count)
+        bl_note(notes, "  the labels are numbers to regress on");
+    describe_columns(encoding, notes);
+}

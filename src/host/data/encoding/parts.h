@@ -1,0 +1,31 @@
+/* The parts of fitting and applying an encoding. */
+#pragma once
+
+#include "data/encoding.h"
+
+/* Some rows of a file at work. Results go to `pool`, and all else to `scratch`. */
+typedef struct {
+    bl_pool *pool, *scratch;
+    const bl_raw *raw;
+    bl_subset rows;
+    bl_error *err;
+} bl_coding;
+
+#define bl_coding_no_memory(coding)                                                  \
+    bl_pool_fail((coding)->pool->refused_bytes ? (coding)->pool : (coding)->scratch, \
+                 (coding)->raw->path, (coding)->err)
+
+/* How many of the rows hold each text of a column. NULL if there is no memory. */
+int64_t *bl_count_texts(const bl_coding *coding, const bl_raw_column *column);
+
+bl_status bl_fit_classes(const bl_coding *coding, bl_task task, bl_encoding *encoding);
+bl_status bl_widen_classes(const bl_coding *coding, bl_encoding *encoding);
+/* Sets the classes, their names, and the labels or targets of `out`. */
+bl_status bl_encode_labels(const bl_coding *coding, const bl_encoding *encoding, bl_dataset *out);
+
+bl_status bl_fit_columns(const bl_coding *coding, bl_encoding *encoding);
+bl_status bl_find_leaks(const bl_coding *coding, bl_encoding *encoding);
+bl_status bl_encode_table(const bl_coding *coding, const bl_encoding *encoding, bl_dataset *out);
+
+/* A dictionary's texts as an array. NULL if there is no memory. */
+const char **bl_list_texts(bl_pool *pool, const bl_dictionary *dictionary);

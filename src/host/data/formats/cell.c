@@ -1,0 +1,130 @@
+#include "data/formats/cell.h"
+
+#include <jansson.h>
+
+enum { LONGEST_NUMBER = 64 };
+
+static bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+/* Takes one of the NULL-ended `marks` off the front of `span`. */
+static bool take_mark(bl_span *span, const char *const *marks)
+{
+    for (; *marks; marks++) {
+        const int64_t size = (int64_t)strlen(*marks);
+        if (bl_span_size(*span) >= size && memcmp(span->first, *marks, (size_t)size) == 0) {
+            span->first += size;
+            return true;
+        }
+    }
+    return false;
+}
+
+static void skip_currency(bl_span *span)
+{
+    static const char *const marks[] = {"$", "€", "£", "¥", " ", "\u00A0", "\u202F", NULL};
+    while (take_mark(span, marks))
+        continue;
+}
+
+/* Copies a run of digits, and returns how many there were. */
+static int64_t take_digits(bl_span *span, char **out)
+{
+    const char *first = span->first;
+    while (span->first < span->last && is_digit(*span->first))
+        *(*out)++ = *span->first++;
+    return span->first - first;
+}
+
+/* Copies the groups of three digits that follow the first one. */
+static void take_thousands(bl_span *span, bool decimal_comma, char **out)
+{
+    const char *const marks[] = {
+        decimal_comma ? "." : ",", "'", "’", " ", "\u00A0", "\u202F", NULL};
+    for (bl_span rest = *span; take_mark(&rest, marks); *span = rest) {
+        char *end = *out;
+        if (take_digits(&rest, &end) != 3)
+            return;
+        *out = end;
+    }
+}
+
+/* Rewrites the cell as a plain number, and reads that. */
+static bool read_decorated(bl_span cell, bool decimal_comma, double *value)
+{
+    static const char *const minus[] = {"-", "−", NULL}, *const plus[] = {"+", NULL};
+    static const char *const percent[] = {"%", NULL}, *const exponent[] = {"e", "E", NULL};
+    char plain[LONGEST_NUMBER], *end = plain;
+    bool negative = bl_span_size(cell) > 2 && *cell.first == '(' && cell.last[-1] == ')';
+    if (negative)
+        cell = (bl_span){cell.first + 1, cell.last - 1};
+    skip_currency(&cell);
+    negative |= !take_mark(&cell, plus) && take_mark(&cell, minus);
+    skip_currency(&cell);
+    const int64_t leading = take_digits(&cell, &end);
+    if (leading >= 1 && leading <= 3 && plain[0] != '0')
+        take_thousands(&cell, decimal_comma, &end);
+    if (cell.first < cell.last && *cell.first == (decimal_comma ? ',' : '.')) {
+        cell.first++;
+        *end++ = '.';
+        take_digits(&cell, &end);
+    }
+    if (take_mark(&cell, exponent)) {
+        *end++ = 'e';
+        if (!take_mark(&cell, plus) && take_mark(&cell, minus))
+            *end++ = '-';
+        take_digits(&cell, &end);
+    }
+    skip_currency(&cell);
+    const double unit = take_mark(&cell, percent) ? 100 : 1;
+    if (cell.first < cell.last || !bl_span_number((bl_span){plain, end}, value))
+        return false;
+    *value /= negative ? -unit : unit;
+    return true;
+}
+
+static bool read_plain_with_comma(bl_span cell, double *value)
+{
+    char plain[LONGEST_NUMBER], *end = plain;
+    for (const char *at = cell.first; at < cell.last; at++) {
+        if (*at == '.')
+            return false;
+        *end++ = (char)(*at == ',' ? '.' : *at);
+    }
+    return bl_span_number((bl_span){plain, end}, value);
+}
+
+bool bl_cell_number(bl_span cell, bool decimal_comma, double *value)
+{
+    if (!decimal_comma && bl_span_number(cell, value))
+        return true;
+    return bl_span_size(cell) < LONGEST_NUMBER &&
+           ((decimal_comma && read_plain_with_comma(cell, value)) ||
+            read_decorated(cell, decimal_comma, value));
+}
+
+bool bl_cell_is_missing(bl_span cell)
+{
+    static const char *const marks[] = {"",     "na",   "n/a", "nan", "?", "null", "none",
+                                        "#n/a", "<na>", "\\n", "-",   ".", "–",    "—"};
+    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+        if (bl_span_is(cell, marks[i]))
+            return true;
+    return false;
+}
+
+bool bl_cell_is_utf8(bl_span cell)
+{
+    const char *at = cell.first;
+    while (at < cell.last && (uint8_t)*at < 128)
+        at++;
+    if (at == cell.last)
+        return true;
+    /* Jansson is the judge, because these texts end up in its files. */
+    json_t *text = json_stringn(at, (size_t)(cell.last - at));
+    const bool valid = text != NULL;
+    json_decref(text);
+    return valid;
+}

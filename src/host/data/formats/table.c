@@ -1,0 +1,179 @@
+/* The rows of a delimited text file. */
+#include "data/formats/cell.h"
+#include "data/formats/csv.h"
+#include "data/formats/formats.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    TRIAL_ROWS = 200,   /* read first, to find most text columns before the whole file is */
+    FEW_CATEGORIES = 16 /* so many distinct numbers beside words may be codes: 1, 2, 3+ */
+};
+
+typedef struct {
+    const bl_reading *reading;
+    bl_csv csv;
+    BL_ARRAY(double) numbers;
+    bool found_text; /* in a column that this pass took for numbers */
+} table;
+
+static bl_status fail_not_number(const bl_reading *reading, const bl_raw_column *column,
+                                 int64_t row, bl_span cell)
+{
+    const bool comma = reading->raw->decimal_comma;
+    double value;
+    const char *cause = "is not a number; correct it, empty the cell or drop the column";
+    if (bl_cell_number(cell, comma, &value))
+        cause = "is not a finite number";
+    else if (bl_cell_number(cell, !comma, &value))
+        cause = comma ? "has a decimal point, and the rest of the file decimal commas"
+                      : "has a decimal comma, and the rest of the file decimal points";
+    return bl_raw_fail(reading->raw, row, reading->err, "`%.*s` in the number column `%s` %s",
+                       BL_SHOW(cell), column->name, cause);
+}
+
+/* NAN if the cell is missing. */
+static bool read_number(bl_span cell, bool decimal_comma, double *value)
+{
+    if (bl_cell_number(cell, decimal_comma, value))
+        return !isinf(*value);
+    *value = NAN;
+    return bl_cell_is_missing(cell);
+}
+
+static bl_status read_row(table *t)
+{
+    const bl_reading *reading = t->reading;
+    bl_raw *raw = reading->raw;
+    const bl_csv *csv = &t->csv;
+    if (csv->filled > raw->column_count || csv->cells.count < raw->column_count)
+        return bl_text_fail(&csv->place, reading->err,
+                            "too %s fields: %" PRId64 " where the %s has %" PRId64,
+                            csv->filled > raw->column_count ? "many" : "few", csv->cells.count,
+                            raw->has_header ? "header" : "first row", raw->column_count);
+    if (!BL_PUSH(reading->pool, raw->lines, csv->place.line) ||
+        !BL_RESERVE(reading->pool, t->numbers, raw->matrix.features + 1))
+        return bl_reading_no_memory(reading);
+    double *numbers = t->numbers.items + t->numbers.count;
+    t->numbers.count += raw->matrix.features;
+    for (int64_t c = 0; c < raw->column_count; c++) {
+        bl_raw_column *column = &raw->columns[c];
+        const bl_span cell = csv->cells.items[c];
+        if (column->has_text)
+            BL_TRY(bl_add_cell(reading, column, cell));
+        if (column->role != BL_ROLE_NUMBER ||
+            read_number(cell, raw->decimal_comma, &numbers[column->place]))
+            continue;
+        if (reading->options->like)
+            return fail_not_number(reading, column, raw->lines.count - 1, cell);
+        column->role = BL_ROLE_CATEGORY;
+        t->found_text = true;
+    }
+    return BL_OK;
+}
+
+static bl_status read_rows(table *t, bl_text start, int64_t most)
+{
+    bl_raw *raw = t->reading->raw;
+    for (bl_raw_column *column = raw->columns; column < raw->columns + raw->column_count;
+         column++) {
+        column->has_text |= column->role == BL_ROLE_CATEGORY;
+        column->codes.count = 0;
+    }
+    bl_place_columns(raw);
+    t->csv.text = start;
+    t->found_text = false;
+    t->numbers.count = raw->lines.count = 0;
+    while (raw->lines.count < most) {
+        BL_TRY(bl_csv_next(&t->csv, t->reading->err));
+        if (!t->csv.filled)
+            break;
+        BL_TRY(read_row(t));
+    }
+    raw->matrix.rows = raw->lines.count;
+    raw->matrix.values = t->numbers.items;
+    return BL_OK;
+}
+
+typedef enum { NUMBER, WORD, MISREAD, MISSING, CELL_KINDS } cell_kind;
+
+static cell_kind kind_of(bl_span cell, bool decimal_comma)
+{
+    double value;
+    if (read_number(cell, decimal_comma, &value))
+        return isnan(value) ? MISSING : NUMBER;
+    return bl_cell_number(cell, false, &value) || bl_cell_number(cell, true, &value) ? MISREAD
+                                                                                     : WORD;
+}
+
+/* A column of numbers with a few words in it has a fault, and must not pass for categories. */
+static bl_status refuse_stray_words(const bl_reading *reading, const bl_raw_column *column)
+{
+    const bl_raw *raw = reading->raw;
+    uint8_t *kinds = BL_NEW(reading->pool, uint8_t, bl_dictionary_size(&column->texts));
+    if (!kinds)
+        return bl_reading_no_memory(reading);
+    int64_t distinct[CELL_KINDS] = {0}, cells[CELL_KINDS] = {0}, stray = -1;
+    for (int64_t code = 0; code < bl_dictionary_size(&column->texts); code++) {
+        kinds[code] = kind_of(bl_dictionary_text(&column->texts, code), raw->decimal_comma);
+        distinct[kinds[code]]++;
+    }
+    for (int64_t i = raw->matrix.rows - 1; i >= 0; i--) {
+        const cell_kind kind = kinds[column->codes.items[i]];
+        cells[kind]++;
+        stray = kind == WORD || kind == MISREAD ? i : stray;
+    }
+    bl_pool_drop(reading->pool, kinds);
+    const bool measured = distinct[NUMBER] > FEW_CATEGORIES &&
+                          (distinct[WORD] <= 3 || cells[NUMBER] >= 9 * cells[WORD]);
+    const bool lone_word = cells[WORD] == 1 && cells[NUMBER] >= 2;
+    if (stray >= 0 && (!cells[WORD] || measured || lone_word))
+        return fail_not_number(reading, column, stray, bl_span_of(bl_raw_cell(column, stray)));
+    return BL_OK;
+}
+
+static bl_status read_header(table *t, const bl_csv_layout *layout)
+{
+    if (!layout->has_header)
+        return bl_choose_columns(t->reading, NULL, layout->width);
+    BL_TRY(bl_csv_next(&t->csv, t->reading->err));
+    bl_span *names = t->csv.cells.items;
+    /* NumPy writes its header as a comment. */
+    if (bl_span_size(names[0]) > 2 && memcmp(names[0].first, "# ", 2) == 0)
+        names[0].first += 2;
+    return bl_choose_columns(t->reading, names, layout->width);
+}
+
+static const char *describe(bl_pool *pool, const bl_csv_layout *layout)
+{
+    static const char delimiters[] = "\t;|, ";
+    static const char *const names[] = {"tabs", "semicolons", "bars", "commas", "blanks"};
+    return bl_pool_printf(pool, "table with %s, %s line %" PRId64,
+                          names[strchr(delimiters, layout->delimiter) - delimiters],
+                          layout->has_header ? "header on" : "no header, from",
+                          layout->start.line + 1);
+}
+
+bl_status bl_table_read(const bl_reading *reading, bl_text text)
+{
+    bl_raw *raw = reading->raw;
+    bl_csv_layout layout;
+    BL_TRY(bl_csv_find_layout(text, reading->options, &layout, reading->err));
+    raw->decimal_comma = layout.decimal_comma;
+    raw->format = describe(reading->pool, &layout);
+    if (!raw->format)
+        return bl_reading_no_memory(reading);
+    table t = {reading,
+               {.pool = reading->pool, .text = layout.start, .delimiter = layout.delimiter}};
+    BL_TRY(read_header(&t, &layout));
+    const bl_text start = t.csv.text;
+    BL_TRY(read_rows(&t, start, TRIAL_ROWS));
+    do
+        BL_TRY(read_rows(&t, start, INT64_MAX));
+    while (t.found_text);
+    for (int64_t c = 0; c < raw->column_count && !reading->options->like; c++)
+        if (raw->columns[c].role == BL_ROLE_CATEGORY || raw->columns[c].role == BL_ROLE_LABEL)
+            BL_TRY(refuse_stray_words(reading, &raw->columns[c]));
+    return BL_OK;
+}

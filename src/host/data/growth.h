@@ -1,0 +1,36 @@
+/* Arrays in a pool that grow as a file is read. */
+#pragma once
+
+#include "core/pool.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define BL_ARRAY(type)           \
+    struct {                     \
+        type *items;             \
+        int64_t count, capacity; \
+    }
+
+/* `items` is the address of the array's pointer. */
+static inline bool bl_grow(bl_pool *pool, void *items, int64_t *capacity, int64_t need, size_t size)
+{
+    void *old;
+    memcpy(&old, items, sizeof old);
+    const int64_t room = need + need / 2 + 16;
+    void *grown = bl_pool_resize(pool, old, room, size);
+    if (!grown)
+        return false;
+    memcpy(items, &grown, sizeof grown);
+    *capacity = room;
+    return true;
+}
+
+/* Makes room for `more` items after the present ones. False if they do not fit. */
+#define BL_RESERVE(pool, array, more)                                         \
+    ((array).count + (more) <= (array).capacity ||                            \
+     bl_grow(pool, &(array).items, &(array).capacity, (array).count + (more), \
+             sizeof *(array).items))
+
+#define BL_PUSH(pool, array, item) \
+    (BL_RESERVE(pool, array, 1) && ((array).items[(array).count++] = (item), true))
