@@ -1,10 +1,14 @@
 # The CUDA module, where there is a toolkit. The tests' host shim compiles the same sources.
-set(cuda_backend ${PROJECT_SOURCE_DIR}/src/kernels/cuda/backend.cu)
+# The back end is compiled once, and the kernels once per precision.
+file(GLOB cuda_backend src/kernels/cuda/backend.cu src/kernels/cuda/libraries.cu)
 file(GLOB cuda_kernels CONFIGURE_DEPENDS src/kernels/cuda/*.cu src/kernels/portable/*.c)
 list(REMOVE_ITEM cuda_kernels ${cuda_backend})
 
 # Machine code for A100 (which RTX 30 and 40 cards run too) and H100; PTX for all others.
 set(BILEVEL_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING "GPUs to compile for")
+
+include(GNUInstallDirs)
+target_compile_definitions(bilevel_cuda_loader PRIVATE BL_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
 
 if(BILEVEL_CUDA)
   find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH

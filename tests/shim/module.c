@@ -12,7 +12,7 @@ __attribute__((constructor)) static void test_the_shim(void)
 
 bl_status bl_cuda_backend(const bl_backend **out, bl_error *err)
 {
-    (void)err;
-    *out = bl_cuda_entry();
-    return BL_OK;
+    const char *obstacle;
+    *out = bl_cuda_entry(&obstacle);
+    return obstacle ? bl_fail(err, BL_ERR_CONFIG, "%s", obstacle) : BL_OK;
 }

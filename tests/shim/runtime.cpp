@@ -102,7 +102,8 @@ const char *cudaGetErrorString(cudaError_t error)
                                  "out of memory",
                                  "invalid configuration argument",
                                  "operation not permitted when stream is capturing",
-                                 "operation failed due to a previous error during capture"};
+                                 "operation failed due to a previous error during capture",
+                                 "driver version is insufficient"};
     return texts[error];
 }
 

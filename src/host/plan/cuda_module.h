@@ -4,8 +4,9 @@
 #include "core/error.h"
 #include "kernels.h"
 
-/* The type of the module's one export, bl_cuda_entry. */
-typedef const bl_backend *bl_cuda_entry_point(void);
+/* The type of the module's one export, bl_cuda_entry. `obstacle` says why no GPU can run it, or is
+ * NULL. */
+typedef const bl_backend *bl_cuda_entry_point(const char **obstacle);
 
 /* Fails with BL_ERR_CONFIG, and the reason, where there is no GPU to use. That takes under a
  * millisecond with no driver; with one, the first call starts it and loads the module. */

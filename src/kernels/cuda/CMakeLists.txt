@@ -7,7 +7,9 @@ include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src/kern
 include_directories(SYSTEM ${RANDOM123_INCLUDE})
 add_compile_options($<$<BOOL:${BILEVEL_WERROR}>:-Werror=all-warnings>)
 
+find_package(CUDAToolkit 12 REQUIRED)
 add_library(bilevel-cuda MODULE ${cuda_backend})
+target_link_libraries(bilevel-cuda PRIVATE CUDA::cublas CUDA::cusparse)
 target_link_options(bilevel-cuda PRIVATE LINKER:--no-undefined)
 
 foreach(bits 32 64)

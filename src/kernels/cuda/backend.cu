@@ -1,5 +1,5 @@
 /* The CUDA back end: memory, a stream for each open device, and graphs. */
-#include "cuda/state.h"
+#include "cuda/libraries.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +19,7 @@ bool bl_cuda_check(bl_device *device, cudaError_t result, const char *doing)
 {
     if (result != cudaSuccess)
         bl_cuda_fail(device, doing, cudaGetErrorString(result));
-    return bl_cuda(device)->fault.status == BL_OK;
+    return bl_cuda_sound(device);
 }
 
 static bl_status report(const bl_device *device, bl_error *err)
@@ -54,7 +54,7 @@ bool bl_cuda_configure(bl_device *device, const void *kernel, bl_grid grid, int 
 {
     if (grid.x > INT32_MAX || grid.y > UINT16_MAX)
         bl_cuda_fail(device, "launching a kernel", "the job needs more blocks than a grid holds");
-    if (grid.x <= 0 || grid.y <= 0 || bl_cuda(device)->fault.status != BL_OK)
+    if (grid.x <= 0 || grid.y <= 0 || !bl_cuda_sound(device))
         return false;
     config->gridDim = dim3((unsigned)grid.x, (unsigned)grid.y);
     config->blockDim = dim3((unsigned)threads);
@@ -100,6 +100,7 @@ static bl_status cuda_open(bl_device *device, bl_error *err)
 static void cuda_close(bl_device *device)
 {
     select_gpu(device);
+    bl_cuda_close_libraries(device);
     cudaStreamDestroy(bl_cuda(device)->stream);
     free(device->state);
 }
@@ -155,7 +156,7 @@ static void cuda_leave(bl_device *)
 /* Thread-local, so that other threads may allocate and wait meanwhile. */
 static bl_status cuda_begin_graph(bl_device *device, bl_error *err)
 {
-    if (bl_cuda(device)->fault.status == BL_OK)
+    if (bl_cuda_sound(device))
         bl_cuda_check(
             device,
             cudaStreamBeginCapture(bl_cuda(device)->stream, cudaStreamCaptureModeThreadLocal),
@@ -188,8 +189,17 @@ static void cuda_drop_graph(bl_device *device, void *graph)
     cudaGraphExecDestroy((cudaGraphExec_t)graph);
 }
 
+static const char *find_obstacle(void)
+{
+    int count = 0;
+    const cudaError_t result = cudaGetDeviceCount(&count);
+    if (result == cudaErrorInsufficientDriver)
+        return "the NVIDIA driver is older than the CUDA toolkit that this was built with";
+    return result == cudaSuccess ? NULL : cudaGetErrorString(result);
+}
+
 /* The module's one export. */
-extern "C" BL_API const bl_backend *bl_cuda_entry(void)
+extern "C" BL_API const bl_backend *bl_cuda_entry(const char **obstacle)
 {
     static const bl_backend backend = {
         .abi = BL_BACKEND_ABI,
@@ -208,5 +218,6 @@ extern "C" BL_API const bl_backend *bl_cuda_entry(void)
         .replay_graph = cuda_replay_graph,
         .drop_graph = cuda_drop_graph,
     };
+    *obstacle = find_obstacle();
     return &backend;
 }

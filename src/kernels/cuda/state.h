@@ -8,14 +8,20 @@
 struct bl_cuda_state {
     int ordinal;
     cudaStream_t stream;
-    int processors;      /* streaming multiprocessors */
-    size_t shared_limit; /* bytes for one block, static and dynamic together */
-    bl_error fault;      /* the first; nothing is launched after it */
+    int processors;                      /* streaming multiprocessors */
+    size_t shared_limit;                 /* bytes for one block, static and dynamic together */
+    bl_error fault;                      /* the first; nothing is launched after it */
+    struct bl_cuda_libraries *libraries; /* made on first use */
 };
 
 static inline bl_cuda_state *bl_cuda(const bl_device *device)
 {
     return (bl_cuda_state *)device->state;
+}
+
+static inline bool bl_cuda_sound(const bl_device *device)
+{
+    return bl_cuda(device)->fault.status == BL_OK;
 }
 
 /* Keeps the first failure, for the next wait or copy to report. `doing` follows "while". */

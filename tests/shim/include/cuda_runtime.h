@@ -12,11 +12,13 @@ enum cudaError_t {
     cudaErrorMemoryAllocation,
     cudaErrorInvalidConfiguration,
     cudaErrorStreamCaptureUnsupported,
-    cudaErrorStreamCaptureInvalidated
+    cudaErrorStreamCaptureInvalidated,
+    cudaErrorInsufficientDriver
 };
 enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
 enum cudaStreamCaptureMode { cudaStreamCaptureModeThreadLocal };
 enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
+enum cudaDataType { CUDA_R_32F, CUDA_R_64F };
 enum { cudaStreamNonBlocking = 1 };
 
 typedef struct shim_stream *cudaStream_t;
