@@ -32,23 +32,29 @@ static void walk(bl_plan *plan, const bl_program *program, bool capturing)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturing)
+static bool capture(bl_plan *plan, bl_program *program)
 {
     bl_device *device = &plan->device;
-    const bl_backend *backend = device->backend;
-    const bool worth_a_graph = backend->begin_graph && !capturing && program->launches > 1 &&
-                               program->launches <= GRAPH_LAUNCHES &&
-                               (times > 1 || program->replayed);
-    if (worth_a_graph && !program->graph && backend->begin_graph(device, &plan->fault) == BL_OK) {
-        walk(plan, program, true);
-        backend->end_graph(device, &program->graph, &plan->fault);
-    }
-    program->replayed = true;
+    if (device->backend->begin_graph(device, &plan->fault) != BL_OK)
+        return false;
+    walk(plan, program, true);
+    return device->backend->end_graph(device, &program->graph, &plan->fault) == BL_OK;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturing)
+{
+    const bl_backend *backend = plan->device.backend;
+    const bool suits_a_graph =
+        backend->begin_graph && !capturing && program->launches <= GRAPH_LAUNCHES;
     for (int64_t turn = 0; turn < times && plan->fault.status == BL_OK; turn++) {
-        if (worth_a_graph)
-            backend->replay_graph(device, program->graph);
-        else
+        /* The first turn is walked, so that what its kernels set up on first use is not captured.
+         */
+        if (!suits_a_graph || !program->replayed)
             walk(plan, program, capturing);
+        else if (program->graph || capture(plan, program))
+            backend->replay_graph(&plan->device, program->graph);
+        program->replayed = true;
     }
 }
 

@@ -69,7 +69,7 @@ const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count);
 void bl_upload(bl_plan *plan, void *to, const void *from, size_t bytes);
 void bl_write_vector(bl_plan *plan, bl_vec vec, const double *values);
 void bl_write_number(bl_plan *plan, bl_num num, const double *values);
-bl_status bl_download(bl_plan *plan, void *to, const void *from, size_t bytes, bl_error *err);
+bl_status bl_read_array(bl_plan *plan, void *to, const void *from, size_t bytes, bl_error *err);
 bl_status bl_read_vector(bl_plan *plan, bl_vec vec, double *values, bl_error *err);
 bl_status bl_read_number(bl_plan *plan, bl_num num, double *values, bl_error *err);
 

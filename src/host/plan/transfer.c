@@ -10,7 +10,7 @@ void bl_upload(bl_plan *plan, void *to, const void *from, size_t bytes)
         plan->device.backend->upload(&plan->device, to, from, bytes, &plan->fault);
 }
 
-bl_status bl_download(bl_plan *plan, void *to, const void *from, size_t bytes, bl_error *err)
+bl_status bl_read_array(bl_plan *plan, void *to, const void *from, size_t bytes, bl_error *err)
 {
     if (plan->fault.status == BL_OK && bytes > 0)
         plan->device.backend->download(&plan->device, to, from, bytes, &plan->fault);
@@ -51,12 +51,12 @@ bl_status bl_read_vector(bl_plan *plan, bl_vec vec, double *values, bl_error *er
 {
     const int64_t count = vec.rows * vec.length;
     if (plan->device.precision == BL_DOUBLE || plan->fault.status != BL_OK)
-        return bl_download(plan, values, vec.data, (size_t)count * sizeof(double), err);
+        return bl_read_array(plan, values, vec.data, (size_t)count * sizeof(double), err);
     float stage[STAGE];
     for (int64_t first = 0; first < count; first += STAGE) {
         const int64_t part = bl_min_int(STAGE, count - first);
-        BL_TRY(
-            bl_download(plan, stage, (float *)vec.data + first, (size_t)part * sizeof(float), err));
+        BL_TRY(bl_read_array(plan, stage, (float *)vec.data + first, (size_t)part * sizeof(float),
+                             err));
         for (int64_t i = 0; i < part; i++)
             values[first + i] = stage[i];
     }
@@ -74,7 +74,7 @@ bl_status bl_read_number(bl_plan *plan, bl_num num, double *values, bl_error *er
         values[0] = num.factor;
         return bl_plan_status(plan, err);
     }
-    BL_TRY(bl_download(plan, values, num.data, (size_t)num.rows * sizeof(double), err));
+    BL_TRY(bl_read_array(plan, values, num.data, (size_t)num.rows * sizeof(double), err));
     for (int64_t row = 0; row < num.rows; row++)
         values[row] *= num.factor;
     return BL_OK;

@@ -48,6 +48,24 @@ BL_INLINE wide wide_of(real value)
     return value - (wide){0};
 }
 
+/* A store that passes the caches by, to an address aligned like a wide. The task that streams ends
+ * with wide_stream_end(). */
+BL_INLINE void wide_stream(real *to, wide value)
+{
+#if BL_WIDE_BYTES == 64
+    _mm512_stream_si512((__m512i *)to, (__m512i)value);
+#elif BL_WIDE_BYTES == 32
+    _mm256_stream_si256((__m256i *)to, (__m256i)value);
+#else
+    _mm_stream_si128((__m128i *)to, (__m128i)value);
+#endif
+}
+
+BL_INLINE void wide_stream_end(void)
+{
+    _mm_sfence();
+}
+
 /* The first `count` entries, which are at most BL_WIDE; the rest are 0. */
 BL_INLINE wide wide_load_part(const real *from, int64_t count)
 {

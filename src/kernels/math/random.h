@@ -3,6 +3,7 @@
 
 #include "types.h"
 
+#define R123_USE_SSE 0 /* its C++ wrappers for SSE throw exceptions */
 #include <Random123/philox.h>
 #include <math.h>
 

@@ -12,6 +12,8 @@ typedef bool wide_mask;
 #define wide_of(value) ((real)(value))
 #define wide_load(from) (*(from))
 #define wide_store(to, value) (*(to) = (value))
+#define wide_stream wide_store
+#define wide_stream_end() ((void)0)
 #define wide_load_part(from, count) ((void)(count), *(from))
 #define wide_store_part(to, value, count) ((void)(count), *(to) = (value))
 #define wide_select(where, then, otherwise) ((where) ? (then) : (otherwise))

@@ -4,7 +4,9 @@
 
 #include "types.h"
 
-#define BL_LINEAR_KERNELS(X)
+#define BL_LINEAR_KERNELS(X) \
+    X(ridge)                 \
+    X(ridge_gradient) X(row_weights) X(row_weight_gradient) X(row_sum) X(draw_rows) X(sparse_pass)
 
 typedef enum { BL_LOSS_SOFTMAX, BL_LOSS_LOGISTIC, BL_LOSS_SQUARED } bl_loss;
 
@@ -101,4 +103,138 @@ BL_INLINE bool bl_goes_backward(const bl_linear_pass *pass, int channel, bl_part
 {
     return channel < pass->channels && pass->channel[channel].out.data &&
            !bl_is_zero(part == BL_LOWER_ROWS ? pass->channel[channel].g : pass->channel[channel].f);
+}
+
+BL_INLINE bool bl_reads_part(const bl_linear_pass *pass, bl_part part)
+{
+    bool read = false;
+    for (int c = 0; c < pass->channels; c++)
+        read |= bl_goes_forward(pass, c, part) || bl_goes_backward(pass, c, part);
+    return read;
+}
+
+/* ridge = scale * exp(x * x_scale). `x_scale` holds a real per feature, or is NULL for ones. */
+typedef struct {
+    bl_vec ridge, x;
+    const void *x_scale;
+    double scale;
+} bl_ridge_args;
+
+/* out = factor * x_scale * ridge * the sum over classes of a b, or of (a - b)(a + b). */
+typedef struct {
+    bl_vec out, ridge, a, b;
+    const void *x_scale;
+    bl_num factor;
+    bool difference;
+    bl_weight_layout layout;
+} bl_ridge_gradient_args;
+
+/* Training rows weighted by the sigmoid of an entry of x. */
+typedef struct {
+    bl_selection rows;      /* with the weights that they have before that */
+    const int64_t *x_entry; /* by stored row */
+    bl_vec x;
+} bl_row_control;
+
+/* Writes the weights of the lower rows, by place. */
+typedef struct {
+    bl_row_control control;
+    void *weight;
+} bl_row_weights_args;
+
+/* Adds to `out` the x-gradient of factor * the weighted sum of (a - b), which are reals by place.
+ * `b` may be NULL. */
+typedef struct {
+    bl_row_control control;
+    bl_vec out;
+    bl_num factor;
+    const void *a, *b;
+} bl_row_weight_gradient_args;
+
+/* Each agent's weighted sum of reals by place, over one part. Without rows.weight, their sum. */
+typedef struct {
+    bl_selection rows;
+    bl_part part;
+    const void *values;
+    bl_num out;
+} bl_row_sum_args;
+
+/* Fills each agent's `size[part]` places with rows from its lists in `all`: drawn with replacement,
+ * or, if there are `blocks`, every blocks-th one from `turn` on. */
+typedef struct {
+    bl_selection all;
+    int64_t size[2], blocks;
+    bl_num turn; /* the block, or else the number of the draw */
+    uint64_t seed;
+    int64_t first_agent;
+    int32_t *row;
+    void *target, *weight;
+} bl_draw_rows_args;
+
+/* The rows, or the columns, of a sparse matrix. Indices rise within a line. */
+typedef struct {
+    const int64_t *offsets;
+    const int32_t *index;
+    const void *value;
+} bl_sparse_lines;
+
+enum {
+    BL_SPARSE_PANEL = 16,   /* a last panel that is narrower is a power of two wide */
+    BL_SPARSE_RANGE = 1024, /* the most features that a CPU thread sums at a time */
+    BL_LONG_LINE = 512,     /* a GPU block shares a longer line */
+    BL_SHORT_LINE = 16      /* a warp shares a longer one */
+};
+
+typedef struct {
+    int64_t first, last;
+} bl_column_tile;
+
+/* Scratch: bl_sparse_scratch_reals(). */
+typedef struct {
+    bl_linear_pass pass;
+    bl_sparse_lines rows; /* all stored rows */
+    double row_entries;   /* on average */
+
+    /* The rest serves a pass that has all training and validation rows as one agent's. In any other
+     * pass, each agent's rows are added up one by one. */
+    bool by_columns;
+    bl_sparse_lines columns[2];              /* by part, and sorted from long to short */
+    int64_t long_columns, longer_than_short; /* how many there are */
+
+    /* On the CPU, the columns are cut into tiles, and the tiles dealt to sides. A thread that keeps
+     * to one side, or one panel, in both directions shares no weights with other cores. */
+    int sides; /* 0: the weights are few, and the forward pass takes whole rows */
+    bl_sparse_lines side_rows[2];
+    const bl_column_tile *tiles; /* side by side, with as many for each */
+    int64_t tile_count;
+} bl_sparse_pass_args;
+
+/* Residuals are kept for the places from 0 to the end of the upper rows. */
+BL_INLINE int64_t bl_residual_places(const bl_linear_pass *pass)
+{
+    return bl_round_up(pass->rows.last[BL_UPPER_ROWS], 16);
+}
+
+/* Room for one place's residuals, aligned for a GPU's vector loads. */
+BL_INLINE int64_t bl_residual_width(const bl_linear_pass *pass)
+{
+    return bl_round_up(pass->layout.width, 4);
+}
+
+/* A CPU thread's own: a tile of sums for each channel, or the same for a range of features. */
+BL_INLINE int64_t bl_sparse_thread_reals(const bl_linear_pass *pass)
+{
+    return BL_LANES * bl_max_int(BL_SPARSE_RANGE * 2 * BL_SPARSE_PANEL, 32 * pass->layout.width);
+}
+
+/* The residuals of all channels, or one side's share of their logits. */
+BL_INLINE int64_t bl_residual_reals(const bl_linear_pass *pass)
+{
+    return pass->channels * bl_residual_places(pass) * bl_residual_width(pass);
+}
+
+BL_INLINE int64_t bl_sparse_scratch_reals(const bl_sparse_pass_args *args, int64_t threads)
+{
+    return (1 + args->sides) * bl_residual_reals(&args->pass) +
+           threads * bl_sparse_thread_reals(&args->pass);
 }

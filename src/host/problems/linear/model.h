@@ -23,6 +23,10 @@ typedef struct {
     double ridge;
     double x0;
     const int32_t *train_labels; /* in place of the training set's own; may be NULL */
+
+    /* Publishes further metrics of the named problem. May be NULL. */
+    void (*measure)(const void *context, bl_problem *, bl_point at, bl_metrics *);
+    const void *context;
 } bl_linear_spec;
 
 /* The `load` and `open` of a problem type, once it has its spec. */

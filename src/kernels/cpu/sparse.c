@@ -1,0 +1,382 @@
+/* A pass of the linear model over sparse rows. Classes are taken a sweep at a time: one panel, and
+ * with the last whole panel also the narrow one behind it. */
+#include "cpu/parallel.h"
+#include "math/linear.h"
+
+enum { PANEL = BL_SPARSE_PANEL };
+
+typedef struct {
+    int64_t first; /* class */
+    int whole;     /* PANEL or 0 */
+    int narrow;    /* the width of the narrow panel, or 0 */
+} sweep;
+
+static int64_t sweeps_in(int64_t width)
+{
+    return bl_max_int(width / PANEL, 1);
+}
+
+static sweep sweep_of(int64_t width, int64_t number)
+{
+    return (sweep){number * PANEL, width >= PANEL ? PANEL : 0,
+                   number + 1 == sweeps_in(width) ? (int)(width % PANEL) : 0};
+}
+
+/* One channel's panels in a sweep. */
+typedef struct {
+    real *whole, *narrow;
+} panels;
+
+static panels panels_in(real *matrix, int64_t lines, sweep now)
+{
+    return (panels){matrix + now.first * lines, matrix + (now.first + now.whole) * lines};
+}
+
+/* Sums of gathered lines: to[channel] gets a line of sums for each line of the matrix in turn. */
+typedef struct {
+    bl_sparse_lines matrix;
+    const int32_t *picked; /* the lines; NULL: their places */
+    int64_t first, last;
+    bool adds; /* to the sums that are there */
+    int channels;
+    panels from[BL_LANES], to[BL_LANES];
+} gathering;
+
+enum { WIDES = PANEL / BL_WIDE };
+
+#define NAME(name) name##_0
+#define NARROW 0
+#include "cpu/sparse_gather.h"
+#define NAME(name) name##_1
+#define NARROW 1
+#include "cpu/sparse_gather.h"
+#define NAME(name) name##_2
+#define NARROW 2
+#include "cpu/sparse_gather.h"
+#define NAME(name) name##_4
+#define NARROW 4
+#include "cpu/sparse_gather.h"
+#define NAME(name) name##_8
+#define NARROW 8
+#include "cpu/sparse_gather.h"
+
+static void gather(const gathering *job, sweep now)
+{
+    static void (*const by_width[])(const gathering *, bool) = {
+        [0] = gather_0, [1] = gather_1, [2] = gather_2, [4] = gather_4, [8] = gather_8};
+    if (job->channels > 0)
+        by_width[now.narrow](job, now.whole > 0);
+}
+
+typedef struct {
+    const bl_sparse_pass_args *args;
+    int64_t places;
+    real *by_place; /* the residuals, then each side's logits; by channel, in panels */
+    real *own;      /* the threads' scratch */
+    bl_part part;   /* of the forward pass under way */
+} pass_job;
+
+static real *residuals_of(const pass_job *job, int channel)
+{
+    return job->by_place + channel * job->places * job->args->pass.layout.width;
+}
+
+static real *side_logits(const pass_job *job, int64_t side, int channel)
+{
+    return residuals_of(job, channel) + (1 + side) * bl_residual_reals(&job->args->pass);
+}
+
+static real *own_scratch(const pass_job *job, int thread, int channel)
+{
+    const int64_t reals = bl_sparse_thread_reals(&job->args->pass);
+    return job->own + thread * reals + channel * (reals / BL_LANES);
+}
+
+/* to[column][row] = from[row][column]. With constant sizes the compiler makes it shuffles. */
+BL_INLINE void transpose(real *restrict to, const real *restrict from, int rows, int columns)
+{
+    for (int row = 0; row < rows; row++)
+#pragma GCC unroll 16
+        for (int column = 0; column < columns; column++)
+            to[column * rows + row] = from[row * columns + column];
+}
+
+BL_INLINE void transpose_back(real *restrict to, const real *restrict from, int rows, int columns)
+{
+    for (int row = 0; row < rows; row++)
+#pragma GCC unroll 16
+        for (int column = 0; column < columns; column++)
+            to[row * columns + column] = from[column * rows + row];
+}
+
+#define BY_WIDTH(function, to, from, width)                \
+    ((width) == PANEL ? function(to, from, BL_WIDE, PANEL) \
+     : (width) == 8   ? function(to, from, BL_WIDE, 8)     \
+     : (width) == 4   ? function(to, from, BL_WIDE, 4)     \
+     : (width) == 2   ? function(to, from, BL_WIDE, 2)     \
+                      : function(to, from, BL_WIDE, 1))
+
+/* Gathers the logits of the channels that go forward, for the places in [first, last). */
+static void gather_rows(const pass_job *job, bl_sparse_lines matrix, int64_t agent, int64_t first,
+                        int64_t last, sweep now, const panels to[BL_LANES])
+{
+    const bl_linear_pass *pass = &job->args->pass;
+    gathering rows = {matrix, pass->rows.row, first, last};
+    for (int c = 0; c < pass->channels; c++)
+        if (bl_goes_forward(pass, c, job->part)) {
+            rows.from[rows.channels] =
+                panels_in(bl_row(pass->channel[c].in, agent), pass->layout.features, now);
+            rows.to[rows.channels++] = to[c];
+        }
+    gather(&rows, now);
+}
+
+enum { SIDE_ROWS = 64 };
+
+static void side_tasks(const void *context, int64_t first, int64_t last, int thread)
+{
+    (void)thread;
+    pass_job job = *(const pass_job *)context;
+    const bl_linear_pass *pass = &job.args->pass;
+    const bl_selection *rows = &pass->rows;
+    const int64_t lower = bl_div_up(rows->longest[BL_LOWER_ROWS], SIDE_ROWS);
+    const int64_t blocks = lower + bl_div_up(rows->longest[BL_UPPER_ROWS], SIDE_ROWS);
+    for (int64_t task = first; task < last; task++) {
+        const int64_t block = task % blocks, side = task / blocks % job.args->sides;
+        const sweep now = sweep_of(pass->layout.width, task / blocks / job.args->sides);
+        job.part = block < lower ? BL_LOWER_ROWS : BL_UPPER_ROWS;
+        const int64_t place = rows->first[job.part] + (block - job.part * lower) * SIDE_ROWS;
+        panels to[BL_LANES];
+        for (int c = 0; c < pass->channels; c++) {
+            to[c] = panels_in(side_logits(&job, side, c), job.places, now);
+            to[c].whole += place * now.whole;
+            to[c].narrow += place * now.narrow;
+        }
+        gather_rows(&job, job.args->side_rows[side], 0, place,
+                    bl_min_int(place + SIDE_ROWS, rows->last[job.part]), now, to);
+    }
+}
+
+/* From the tile's logits row by row, which are in `lines` unless the sides hold them. */
+static void load_logits(const pass_job *job, int channel, const bl_row_tile *tile, real *lines)
+{
+    const int64_t width = job->args->pass.layout.width;
+    for (int64_t first = 0; first < width; first += PANEL) {
+        const int64_t columns = bl_min_int(PANEL, width - first);
+        const int64_t start = first * job->places + tile->place * columns;
+        real *restrict rows = lines + first * BL_WIDE;
+        for (int side = 0; side < job->args->sides; side++) {
+            const real *share = side_logits(job, side, channel) + start;
+            for (int64_t i = 0; i < tile->count * columns; i++)
+                rows[i] = side == 0 ? share[i] : rows[i] + share[i];
+        }
+        BY_WIDTH(transpose, tile->logits[channel] + first * BL_WIDE, rows, columns);
+    }
+}
+
+static void store_residuals(const pass_job *job, int channel, const bl_row_tile *tile, real *lines)
+{
+    const bl_weight_layout layout = job->args->pass.layout;
+    real *by_class = tile->logits[channel];
+    for (int64_t c = layout.classes; c < layout.width; c++)
+        wide_store(by_class + c * BL_WIDE, wide_of(0));
+    for (int64_t first = 0; first < layout.width; first += PANEL) {
+        const int64_t columns = bl_min_int(PANEL, layout.width - first);
+        real *rows = residuals_of(job, channel) + first * job->places + tile->place * columns;
+        BY_WIDTH(transpose_back, tile->count == BL_WIDE ? rows : lines, by_class + first * BL_WIDE,
+                 columns);
+        if (tile->count < BL_WIDE)
+            memcpy(rows, lines, (size_t)(tile->count * columns) * sizeof(real));
+    }
+}
+
+static void forward_tile(const pass_job *job, bl_row_tile tile, int thread)
+{
+    const bl_linear_pass *pass = &job->args->pass;
+    const int64_t width = pass->layout.width;
+    real *lines[BL_LANES];
+    for (int c = 0; c < BL_LANES; c++) {
+        lines[c] = own_scratch(job, thread, c);
+        tile.logits[c] = lines[c] + width * BL_WIDE;
+    }
+    for (int64_t number = 0; job->args->sides == 0 && number < sweeps_in(width); number++) {
+        const sweep now = sweep_of(width, number);
+        const panels to[] = {panels_in(lines[0], BL_WIDE, now), panels_in(lines[1], BL_WIDE, now)};
+        gather_rows(job, job->args->rows, tile.agent, tile.place, tile.place + tile.count, now, to);
+    }
+    for (int c = 0; c < pass->channels; c++)
+        if (bl_goes_forward(pass, c, tile.part))
+            load_logits(job, c, &tile, lines[c]);
+    bl_residuals(pass, &tile);
+    for (int c = 0; c < pass->channels; c++)
+        if (bl_goes_backward(pass, c, tile.part))
+            store_residuals(job, c, &tile, lines[c]);
+}
+
+static void forward_tasks(const void *context, int64_t first, int64_t last, int thread)
+{
+    const pass_job *job = context;
+    const bl_selection *rows = &job->args->pass.rows;
+    const int64_t tiles = bl_div_up(rows->longest[job->part], BL_WIDE);
+    for (int64_t task = first; task < last; task++) {
+        const int64_t agent = task / tiles, *ends = rows->offsets[job->part] + agent;
+        const int64_t place = ends[0] + task % tiles * BL_WIDE;
+        if (place < ends[1])
+            forward_tile(job,
+                         (bl_row_tile){job->part, agent, place,
+                                       bl_min_int(BL_WIDE, ends[1] - place), .pitch = BL_WIDE},
+                         thread);
+    }
+}
+
+/* Ends the pass for `count` features of one panel, whose sums lie as the weights do. */
+BL_INLINE void finish_panel(bl_pass_kind kind, bl_finish finish, int64_t start, const real *sums,
+                            const real *ridge, int64_t count, int width)
+{
+    if (width >= BL_WIDE) {
+        for (int64_t j = 0; j < count; j++)
+            for (int64_t i = j * width; i < (j + 1) * width; i += BL_WIDE)
+                BL_FINISH_WEIGHTS(wide, wide_load, wide_store, kind, finish, start + i,
+                                  wide_load(sums + i), ridge[j]);
+        return;
+    }
+    const int features = BL_WIDE / width;
+    wide_mask feature_of;
+    for (int lane = 0; lane < BL_WIDE; lane++)
+        feature_of[lane] = lane / width;
+    for (int64_t j = 0; j < count; j += features) {
+        const int64_t some = bl_min_int(features, count - j), i = j * width;
+        const wide spread = __builtin_shuffle(wide_load_part(ridge + j, some), feature_of);
+#define LOAD(from) wide_load_part(from, some *width)
+#define STORE(to, value) wide_store_part(to, value, some *width)
+        BL_FINISH_WEIGHTS(wide, LOAD, STORE, kind, finish, start + i, LOAD(sums + i), spread);
+    }
+}
+
+static void finish_features(const bl_linear_pass *pass, int channel, int64_t agent, sweep now,
+                            panels sums, int64_t first, int64_t count)
+{
+    const bl_finish finish = bl_finish_of(pass, channel, agent);
+    const real *ridge = bl_row(pass->ridge, agent) + first;
+    const int64_t features = pass->layout.features;
+    if (now.whole)
+        finish_panel(pass->kind, finish, now.first * features + first * PANEL, sums.whole, ridge,
+                     count, PANEL);
+    if (now.narrow)
+        finish_panel(pass->kind, finish, (now.first + now.whole) * features + first * now.narrow,
+                     sums.narrow, ridge, count, now.narrow);
+}
+
+static void clear_sums(panels sums, sweep now, int64_t count)
+{
+    memset(sums.whole, 0, (size_t)(count * now.whole) * sizeof(real));
+    memset(sums.narrow, 0, (size_t)(count * now.narrow) * sizeof(real));
+}
+
+static panels own_sums(const pass_job *job, int thread, int channel, int64_t lines)
+{
+    real *sums = own_scratch(job, thread, channel);
+    return (panels){sums, sums + lines * PANEL};
+}
+
+static void column_tasks(const void *context, int64_t first, int64_t last, int thread)
+{
+    const pass_job *job = context;
+    const bl_sparse_pass_args *args = job->args;
+    const bl_linear_pass *pass = &args->pass;
+    for (int64_t task = first; task < last; task++) {
+        const sweep now = sweep_of(pass->layout.width, task / args->tile_count);
+        const bl_column_tile tile = args->tiles[task % args->tile_count];
+        const int64_t count = tile.last - tile.first;
+        for (int c = 0; c < pass->channels; c++)
+            if (!bl_goes_backward(pass, c, BL_LOWER_ROWS))
+                clear_sums(own_sums(job, thread, c, count), now, count);
+        for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++) {
+            gathering columns = {args->columns[part], NULL, tile.first, tile.last,
+                                 part == BL_UPPER_ROWS};
+            for (int c = 0; c < pass->channels; c++)
+                if (bl_goes_backward(pass, c, part)) {
+                    columns.from[columns.channels] =
+                        panels_in(residuals_of(job, c), job->places, now);
+                    columns.to[columns.channels++] = own_sums(job, thread, c, count);
+                }
+            gather(&columns, now);
+        }
+        for (int c = 0; c < pass->channels; c++)
+            finish_features(pass, c, 0, now, own_sums(job, thread, c, count), tile.first, count);
+    }
+}
+
+/* Adds one row's residuals, times its entries among the features from `first` on, to their sums. */
+static void add_row(const pass_job *job, int64_t place, sweep now, panels residuals, panels sums,
+                    int64_t first, int64_t count)
+{
+    const bl_sparse_lines *rows = &job->args->rows;
+    const bl_linear_pass *pass = &job->args->pass;
+    const int64_t *ends = rows->offsets + (pass->rows.row ? pass->rows.row[place] : place);
+    for (int64_t entry = bl_first_at_least(rows->index, ends[0], ends[1], first);
+         entry < ends[1] && rows->index[entry] < first + count; entry++) {
+        const int64_t j = rows->index[entry] - first;
+        const real value = bl_entry_weight(pass, ((const real *)rows->value)[entry]);
+        for (int i = 0; i < now.whole; i += BL_WIDE)
+            wide_store(sums.whole + j * PANEL + i,
+                       wide_load(sums.whole + j * PANEL + i) +
+                           value * wide_load(residuals.whole + place * PANEL + i));
+        for (int i = 0; i < now.narrow; i++)
+            sums.narrow[j * now.narrow + i] += value * residuals.narrow[place * now.narrow + i];
+    }
+}
+
+static void range_tasks(const void *context, int64_t first, int64_t last, int thread)
+{
+    const pass_job *job = context;
+    const bl_linear_pass *pass = &job->args->pass;
+    const int64_t ranges = bl_div_up(pass->layout.features, BL_SPARSE_RANGE),
+                  sweeps = sweeps_in(pass->layout.width);
+    for (int64_t task = first; task < last; task++) {
+        const int64_t agent = task / ranges / sweeps, start = task % ranges * BL_SPARSE_RANGE;
+        const int64_t count = bl_min_int(BL_SPARSE_RANGE, pass->layout.features - start);
+        const sweep now = sweep_of(pass->layout.width, task / ranges % sweeps);
+        for (int c = 0; c < pass->channels; c++) {
+            const panels sums = own_sums(job, thread, c, count);
+            clear_sums(sums, now, count);
+            for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++) {
+                const int64_t *ends = pass->rows.offsets[part] + agent;
+                for (int64_t place = ends[0]; bl_goes_backward(pass, c, part) && place < ends[1];
+                     place++)
+                    add_row(job, place, now, panels_in(residuals_of(job, c), job->places, now),
+                            sums, start, count);
+            }
+            finish_features(pass, c, agent, now, sums, start, count);
+        }
+    }
+}
+
+BL_KERNEL(sparse_pass)
+{
+    const bl_linear_pass *pass = &args->pass;
+    const bl_selection *rows = &pass->rows;
+    const int64_t width = pass->layout.width, sweeps = sweeps_in(width);
+    real *scratch = device->scratch;
+    pass_job job = {args, bl_residual_places(pass), scratch,
+                    scratch + bl_sparse_scratch_reals(args, 0)};
+    const double row_work = (args->row_entries + 8) * (double)(width + 8) / 4 * pass->channels;
+    const int64_t blocks =
+        bl_div_up(rows->longest[0], SIDE_ROWS) + bl_div_up(rows->longest[1], SIDE_ROWS);
+    bl_cpu_run(device, side_tasks, &job, sweeps * args->sides * blocks,
+               SIDE_ROWS * row_work / (double)sweeps);
+    for (job.part = BL_LOWER_ROWS; job.part <= BL_UPPER_ROWS; job.part++)
+        if (bl_reads_part(pass, job.part))
+            bl_cpu_run(device, forward_tasks, &job,
+                       rows->agents * bl_div_up(rows->longest[job.part], BL_WIDE),
+                       BL_WIDE * row_work);
+    if (!pass->channel[0].out.data)
+        return;
+
+    const bool by_columns = args->by_columns && pass->kind != BL_PASS_DIAGONAL;
+    const int64_t ranges = rows->agents * bl_div_up(pass->layout.features, BL_SPARSE_RANGE);
+    const int64_t tasks = sweeps * (by_columns ? args->tile_count : ranges);
+    const double work =
+        (double)job.places * row_work + (double)(rows->agents * pass->layout.features * width);
+    bl_cpu_run(device, by_columns ? column_tasks : range_tasks, &job, tasks, work / (double)tasks);
+}

@@ -1,0 +1,67 @@
+/* The gather of cpu/sparse.c for one width of the narrow panel. Define NARROW and NAME first. */
+
+typedef real NAME(slim)
+    __attribute__((vector_size((NARROW ? NARROW : 1) * sizeof(real)), aligned(sizeof(real))));
+
+typedef struct {
+    wide whole[BL_LANES][WIDES];
+    NAME(slim) narrow[BL_LANES];
+} NAME(sums);
+
+BL_INLINE void NAME(add_entry)(NAME(sums) * sums, const panels *from, int64_t index, real value,
+                               bool whole, int channels)
+{
+    for (int c = 0; c < channels; c++) {
+        for (int i = 0; whole && i < WIDES; i++)
+            sums->whole[c][i] += value * wide_load(from[c].whole + index * PANEL + i * BL_WIDE);
+        if (NARROW)
+            sums->narrow[c] += value * ((const NAME(slim) *)from[c].narrow)[index];
+    }
+}
+
+BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels)
+{
+    const int32_t *index = job->matrix.index;
+    const real *value = job->matrix.value;
+    const panels from[] = {job->from[0], job->from[1]};
+    for (int64_t place = job->first; place < job->last; place++) {
+        const int64_t *ends = job->matrix.offsets + (job->picked ? job->picked[place] : place);
+        const int64_t line = place - job->first, last = ends[1];
+        /* Two sets of sums hide the latency of the additions. */
+        NAME(sums) even = {0}, odd = {0};
+        int64_t entry = ends[0];
+        for (; entry + 1 < last; entry += 2) {
+            NAME(add_entry)(&even, from, index[entry], value[entry], whole, channels);
+            NAME(add_entry)(&odd, from, index[entry + 1], value[entry + 1], whole, channels);
+        }
+        if (entry < last)
+            NAME(add_entry)(&even, from, index[entry], value[entry], whole, channels);
+        for (int c = 0; c < channels; c++) {
+            for (int i = 0; whole && i < WIDES; i++) {
+                real *to = job->to[c].whole + line * PANEL + i * BL_WIDE;
+                const wide sum = even.whole[c][i] + odd.whole[c][i];
+                wide_store(to, job->adds ? wide_load(to) + sum : sum);
+            }
+            if (NARROW) {
+                NAME(slim) *to = (NAME(slim) *)job->to[c].narrow + line;
+                const NAME(slim) sum = even.narrow[c] + odd.narrow[c];
+                *to = job->adds ? *to + sum : sum;
+            }
+        }
+    }
+}
+
+static void NAME(gather)(const gathering *job, bool whole)
+{
+    if (whole && job->channels == 2)
+        NAME(gather_lines)(job, true, 2);
+    else if (whole)
+        NAME(gather_lines)(job, true, 1);
+    else if (job->channels == 2)
+        NAME(gather_lines)(job, false, 2);
+    else
+        NAME(gather_lines)(job, false, 1);
+}
+
+#undef NAME
+#undef NARROW

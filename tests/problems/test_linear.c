@@ -1,0 +1,492 @@
+/* The linear model against naive loops, for each storage, loss, control and way to split rows. */
+#include "math/random.h"
+#include "problems/linear/model.h"
+#include "problems/oracles.h"
+#include "support/device.h"
+
+#include <string.h>
+
+typedef struct {
+    bl_storage storage;
+    bl_loss loss;
+    bl_control control;
+    int64_t rows, features, classes, agents; /* training and validation rows, half each */
+    bool apart;                              /* equal features are not merged */
+} shape;
+
+typedef struct {
+    shape is;
+    bl_pool pool;
+    double *a, *target; /* every row, dense */
+    bl_dataset data;
+    bl_linear_spec spec;
+    bl_problem *problem;
+    bl_plan *plan;
+    int64_t p, q, nx, ny;
+    double tolerance;
+} fixture;
+
+static const double ridge = 0.3;
+
+static double uniform(uint64_t draw, int64_t index)
+{
+    return bl_random_uniform((bl_stream){7, 0}, draw, (uint64_t)index);
+}
+
+/* Early features are common and late ones rare; each fifth one repeats its neighbour. */
+static double entry(int64_t row, int64_t j)
+{
+    j -= j % 5 == 4;
+    const bool present = uniform((uint64_t)j + 100, row) < 3 / (2.0 + (double)j);
+    return present ? floor(1 + 254 * uniform((uint64_t)j + 100, row + 100000)) / 255 : 0;
+}
+
+static void make_data(fixture *f)
+{
+    const int64_t rows = f->is.rows, p = f->p;
+    int64_t *offsets = BL_NEW(&f->pool, int64_t, rows + 1);
+    int32_t *indices = BL_NEW(&f->pool, int32_t, rows * p),
+            *labels = BL_NEW(&f->pool, int32_t, rows);
+    double *values = BL_NEW(&f->pool, double, rows *p);
+    uint8_t *bytes = BL_NEW(&f->pool, uint8_t, rows * p);
+    f->a = BL_NEW(&f->pool, double, rows *p);
+    f->target = BL_NEW(&f->pool, double, rows);
+    for (int64_t i = 0, count = 0; i < rows; offsets[++i] = count) {
+        labels[i] = (int32_t)(uniform(1, i) * (double)f->is.classes);
+        f->target[i] = f->is.loss == BL_LOSS_SQUARED ? uniform(1, i) : labels[i];
+        for (int64_t j = 0; j < p; j++) {
+            f->a[i * p + j] = values[count] = entry(i, j);
+            bytes[i * p + j] = (uint8_t)lround(255 * values[count]);
+            indices[count] = (int32_t)j;
+            count += values[count] != 0;
+        }
+    }
+    f->data = (bl_dataset){.rows = rows,
+                           .features = p,
+                           .storage = f->is.storage,
+                           .offsets = offsets,
+                           .indices = indices,
+                           .values = f->is.storage == BL_SPARSE_ROWS ? values : f->a,
+                           .bytes = bytes,
+                           .classes = f->is.classes,
+                           .labels = labels,
+                           .targets = f->target};
+}
+
+/* Shards are unequal: agent 0 has every row that no other is dealt. */
+static int64_t owner(const fixture *f, int64_t place)
+{
+    const int64_t turn = place % (f->is.agents + 2);
+    return turn < f->is.agents ? turn : 0;
+}
+
+static bl_status load(bl_problem *problem, const void *spec, bl_error *err)
+{
+    return bl_linear_load(problem, spec, err);
+}
+
+static void open_fixture(fixture *f, shape is, bl_precision precision, int threads)
+{
+    static const bl_problem_type type = {.name = "linear", .load = load, .open = bl_linear_open};
+    const int64_t half = is.rows / 2;
+    *f = (fixture){.is = is,
+                   .p = is.features,
+                   .q = is.loss == BL_LOSS_SOFTMAX ? is.classes : 1,
+                   .tolerance = precision == BL_DOUBLE ? 1e-12 : 2e-5};
+    f->nx = is.control == BL_CONTROL_PENALTIES ? f->p : half;
+    f->ny = f->p * f->q;
+    make_data(f);
+    int64_t *later = BL_NEW(&f->pool, int64_t, half), *owners = BL_NEW(&f->pool, int64_t, half);
+    for (int64_t i = 0; i < half; i++) {
+        later[i] = half + i;
+        owners[i] = owner(f, i);
+    }
+    f->spec =
+        (bl_linear_spec){.sets = {{&f->data, half}, {&f->data, half, later}, {&f->data, half - 1}},
+                         .owners = {owners, owners},
+                         .loss = is.loss,
+                         .control = is.control,
+                         .ridge = ridge};
+    const bl_problem_context context = {.agents = {is.agents, 0, is.agents}, .entrywise = is.apart};
+    f->plan = test_plan(precision, threads);
+    MUST(bl_problem_load(&type, &f->spec, &context, &f->problem, &err));
+    MUST(bl_problem_open(f->problem, f->plan, &err));
+}
+
+static void close_fixture(fixture *f)
+{
+    bl_problem_free(f->problem);
+    bl_plan_free(f->plan);
+    bl_pool_clear(&f->pool);
+}
+
+/* A random vector on the device, and what it holds after equal features have been made alike. */
+static bl_vec random_vector(fixture *f, bl_space space, int64_t rows, uint64_t draw,
+                            double **values)
+{
+    const int64_t count = rows * bl_user_length(f->problem, space);
+    const bl_vec vec = bl_problem_vector(f->problem, space, rows);
+    *values = BL_NEW(&f->pool, double, count);
+    for (int64_t i = 0; i < count; i++)
+        (*values)[i] = 2 * uniform(draw, i) - 1;
+    bl_problem_write(f->problem, space, vec, *values);
+    MUST(bl_problem_read(f->problem, space, vec, *values, &err));
+    return vec;
+}
+
+enum { MOST_CLASSES = 40 };
+
+typedef struct {
+    double p[MOST_CLASSES], miss[MOST_CLASSES], curve[MOST_CLASSES], loss, slope;
+    bool hit;
+} naive_row;
+
+static naive_row score_row(const fixture *f, int64_t row, const double *y, const double *v)
+{
+    double z[MOST_CLASSES] = {0}, u[MOST_CLASSES] = {0}, sum = 0, mean = 0;
+    const double target = f->target[row];
+    int64_t best = 0;
+    for (int64_t c = 0; c < f->q; c++) {
+        for (int64_t j = 0; j < f->p; j++) {
+            z[c] += f->a[row * f->p + j] * y[j * f->q + c];
+            u[c] += f->a[row * f->p + j] * v[j * f->q + c];
+        }
+        sum += exp(z[c]);
+        mean += exp(z[c]) * u[c];
+        best = z[c] > z[best] ? c : best;
+    }
+    naive_row out = {
+        .p = {z[0]}, .miss = {z[0] - target}, .curve = {u[0]}, .loss = pow(z[0] - target, 2) / 2};
+    if (f->is.loss == BL_LOSS_LOGISTIC) {
+        const double p = 1 / (1 + exp(-z[0]));
+        out = (naive_row){{p},
+                          {p - target},
+                          {p * (1 - p) * u[0]},
+                          -log(target > 0 ? p : 1 - p),
+                          .hit = (z[0] > 0) == (target > 0)};
+    }
+    for (int64_t c = 0; f->is.loss == BL_LOSS_SOFTMAX && c < f->q; c++) {
+        out.p[c] = exp(z[c]) / sum;
+        out.miss[c] = out.p[c] - ((double)c == target);
+        out.curve[c] = out.p[c] * (u[c] - mean / sum);
+        out.loss = log(sum) - z[(int)target];
+        out.hit = (double)best == target;
+    }
+    for (int64_t c = 0; c < f->q; c++)
+        out.slope += out.miss[c] * u[c];
+    return out;
+}
+
+typedef struct {
+    double f, g, *gx, *cross, *gy, *fy, *hvp, *diagonal;
+} answers;
+
+/* Adds `share` of one agent's oracles to `sum`. */
+static void add_agent(const fixture *f, int64_t agent, const double *x, const double *y,
+                      const double *v, double share, answers *sum)
+{
+    const bool by_rows = f->is.control == BL_CONTROL_ROW_WEIGHTS;
+    const int64_t half = f->is.rows / 2;
+    double held = 0;
+    for (int64_t i = 0; i < half; i++)
+        held += owner(f, i) == agent;
+    for (int64_t i = 0; i < half; i++) {
+        if (owner(f, i) != agent)
+            continue;
+        const naive_row train = score_row(f, i, y, v), val = score_row(f, half + i, y, v);
+        const double each = share / held, w = by_rows ? 1 / (1 + exp(-x[i])) : 1;
+        sum->g += each * w * train.loss;
+        sum->f += each * val.loss;
+        if (by_rows) {
+            sum->gx[i] += each * w * (1 - w) * train.loss;
+            sum->cross[i] += each * w * (1 - w) * train.slope;
+        }
+        for (int64_t k = 0; k < f->ny; k++) {
+            const double a = f->a[i * f->p + k / f->q], p = train.p[k % f->q];
+            sum->gy[k] += each * w * a * train.miss[k % f->q];
+            sum->hvp[k] += each * w * a * train.curve[k % f->q];
+            sum->diagonal[k] +=
+                each * w * a * a * (f->is.loss == BL_LOSS_SQUARED ? 1 : p * (1 - p));
+            sum->fy[k] += each * f->a[(half + i) * f->p + k / f->q] * val.miss[k % f->q];
+        }
+    }
+    for (int64_t k = 0; k < f->ny; k++) {
+        const double r = share * ridge * (by_rows ? 1 : exp(x[k / f->q]));
+        sum->g += r * y[k] * y[k] / 2;
+        sum->gy[k] += r * y[k];
+        sum->hvp[k] += r * v[k];
+        sum->diagonal[k] += r;
+        if (!by_rows) {
+            sum->gx[k / f->q] += r * y[k] * y[k] / 2;
+            sum->cross[k / f->q] += r * y[k] * v[k];
+        }
+    }
+}
+
+/* The oracles for one row of vectors that have `rows` of them. */
+static answers naive(fixture *f, int64_t rows, int64_t row, const double *x, const double *y,
+                     const double *v)
+{
+    double *all = BL_NEW(&f->pool, double, 2 * f->nx + 4 * f->ny), *ys = all + 2 * f->nx;
+    answers sum = {0, 0, all, all + f->nx, ys, ys + f->ny, ys + 2 * f->ny, ys + 3 * f->ny};
+    for (int64_t agent = 0; agent < f->is.agents; agent++)
+        if (rows == 1 || agent == row)
+            add_agent(f, agent, x + row * f->nx, y + row * f->ny, v + row * f->ny,
+                      (double)rows / (double)f->is.agents, &sum);
+    return sum;
+}
+
+#define EXPECT_NEAR(f, got, want, what)                                                          \
+    cr_assert_leq(                                                                               \
+        fabs((got) - (want)), (f)->tolerance *(1 + fabs(want)),                                  \
+        "%s: %.15g, not %.15g (storage %d, loss %d, control %d, %ld classes, %ld agents)", what, \
+        got, want, (f)->is.storage, (f)->is.loss, (f)->is.control, (f)->q, (f)->is.agents)
+
+/* Checks that a row of `vec` is a + times * b, and gives its squared norm. */
+static double expect_row(fixture *f, const char *what, bl_space space, bl_vec vec, int64_t row,
+                         const double *a, double times, const double *b)
+{
+    const int64_t length = bl_user_length(f->problem, space);
+    double *got = BL_NEW(&f->pool, double, vec.rows *length), norm2 = 0, worst = 0;
+    MUST(bl_problem_read(f->problem, space, vec, got, &err));
+    for (int64_t i = 0; i < length; i++) {
+        const double want = a[i] + times * b[i], error = fabs(got[row * length + i] - want);
+        worst = error <= worst ? worst : isnan(error) ? INFINITY : error;
+        norm2 += want * want;
+    }
+    EXPECT_NEAR(f, worst, 0.0, what);
+    return norm2;
+}
+
+static void expect_number(fixture *f, const char *what, bl_num num, int64_t row, double want)
+{
+    double *got = BL_NEW(&f->pool, double, num.rows);
+    MUST(bl_read_number(f->plan, num, got, &err));
+    EXPECT_NEAR(f, got[row], want, what);
+}
+
+static void check_oracles(fixture *f, int64_t rows)
+{
+    bl_problem *problem = f->problem;
+    double *x, *y, *v;
+    const bl_point at = {random_vector(f, BL_SPACE_X, rows, 2, &x),
+                         random_vector(f, BL_SPACE_Y, rows, 3, &y),
+                         random_vector(f, BL_SPACE_Y, rows, 4, &v)};
+    bl_vec xs[4], ys[5];
+    bl_num numbers[4];
+    for (int i = 0; i < 5; i++)
+        ys[i] = bl_vector_like(f->plan, at.y);
+    for (int i = 0; i < 4; i++) {
+        xs[i] = bl_vector_like(f->plan, at.x);
+        numbers[i] = bl_number(f->plan, rows, 0);
+    }
+    bl_begin(f->plan);
+    bl_gradient(problem, (bl_gradient_call){bl_const(0.5), bl_const(1), at.x, at.y, xs[0], ys[0],
+                                            numbers[3]});
+    bl_linearize(problem, at);
+    bl_penalty_gradient(problem, bl_const(1), at, at.v, xs[1]);
+    bl_second(problem, at, ys[1], xs[2]);
+    cr_assert(bl_diagonal(problem, at, ys[2]));
+    bl_directions(problem, at, (bl_point){xs[3], ys[3], ys[4]}, numbers);
+    run_recorded(f->plan);
+
+    for (int64_t row = 0; row < rows; row++) {
+        const answers want = naive(f, rows, row, x, y, v);
+        expect_number(f, "value", numbers[3], row, want.g + 0.5 * want.f);
+        expect_row(f, "gx", BL_SPACE_X, xs[0], row, want.gx, 0, want.gx);
+        expect_row(f, "gradient", BL_SPACE_Y, ys[0], row, want.gy, 0.5, want.fy);
+        expect_row(f, "penalty gradient", BL_SPACE_X, xs[1], row, want.gx, -1,
+                   naive(f, rows, row, x, v, v).gx);
+        expect_row(f, "hvp", BL_SPACE_Y, ys[1], row, want.hvp, 0, want.hvp);
+        expect_row(f, "cross", BL_SPACE_X, xs[2], row, want.cross, 0, want.cross);
+        if (f->p < 5 || f->is.apart ||
+            f->is.storage != BL_SPARSE_ROWS) /* merged features have another diagonal */
+            expect_row(f, "diagonal", BL_SPACE_Y, ys[2], row, want.diagonal, 0, want.diagonal);
+        expect_number(f, "|dx|", numbers[0], row,
+                      expect_row(f, "dx", BL_SPACE_X, xs[3], row, want.cross, -2, want.cross));
+        expect_number(f, "|dy|", numbers[1], row,
+                      expect_row(f, "dy", BL_SPACE_Y, ys[3], row, want.gy, 0, want.gy));
+        expect_number(f, "|dv|", numbers[2], row,
+                      expect_row(f, "dv", BL_SPACE_Y, ys[4], row, want.hvp, -1, want.fy));
+    }
+}
+
+static void check_descent(fixture *f, int64_t rows)
+{
+    enum { STEPS = 3 };
+    const double upper[] = {0, 0.25}, momentum[] = {0.5, 0}, step = 0.2;
+    double *x, *w[2];
+    const bl_vec at = random_vector(f, BL_SPACE_X, rows, 5, &x);
+    bl_lane lanes[2];
+    for (int l = 0; l < 2; l++)
+        lanes[l] =
+            (bl_lane){random_vector(f, BL_SPACE_Y, rows, 6 + (uint64_t)l, &w[l]),
+                      bl_const(upper[l]), bl_const(1), bl_const(step), bl_const(momentum[l])};
+    bl_begin(f->plan);
+    bl_descend(f->problem, at, lanes, 2, STEPS);
+    run_recorded(f->plan);
+
+    for (int l = 0; l < 2; l++) {
+        double *look = memcpy(BL_NEW(&f->pool, double, rows * f->ny), w[l],
+                              (size_t)(rows * f->ny) * sizeof *look);
+        for (int64_t row = 0; row < rows; row++) {
+            double *own = w[l] + row * f->ny, *ahead = look + row * f->ny;
+            for (int turn = 0; turn < STEPS; turn++) {
+                const answers want = naive(f, rows, row, x, look, look);
+                for (int64_t k = 0; k < f->ny; k++) {
+                    const double next = ahead[k] - step * (want.gy[k] + upper[l] * want.fy[k]);
+                    ahead[k] = next + momentum[l] * (next - own[k]);
+                    own[k] = next;
+                }
+            }
+            expect_row(f, "descent", BL_SPACE_Y, lanes[l].w, row, own, 0, own);
+        }
+    }
+}
+
+static void check_metrics(fixture *f)
+{
+    double *x, *y, loss = 0, hits = 0;
+    const bl_point at = {random_vector(f, BL_SPACE_X, 1, 8, &x),
+                         random_vector(f, BL_SPACE_Y, 1, 9, &y)};
+    bl_metrics metrics = {0};
+    bl_begin(f->plan);
+    f->problem->ops->measure(f->problem, at, &metrics);
+    run_recorded(f->plan);
+    const int64_t rows = f->spec.sets[BL_TEST].count;
+    for (int64_t i = 0; i < rows; i++) {
+        loss += score_row(f, i, y, y).loss / (double)rows;
+        hits += score_row(f, i, y, y).hit / (double)rows;
+    }
+    cr_assert_eq(metrics.count, f->is.loss == BL_LOSS_SQUARED ? 2 : 4);
+    for (int m = 0; m < metrics.count; m++) {
+        const char *name = metrics.names[m];
+        if (strcmp(name, "upper_loss") == 0)
+            expect_number(f, name, metrics.values[m], 0, naive(f, 1, 0, x, y, y).f);
+        else if (strncmp(name, "test_", 5) == 0)
+            expect_number(f, name, metrics.values[m], 0,
+                          strcmp(name, "test_loss") == 0 ? loss : hits);
+    }
+}
+
+static void check_storage(bl_storage storage)
+{
+    const shape shapes[] = {
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 70, 37, 20, 1},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 46, 21, 2, 3},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_ROW_WEIGHTS, 40, 4, 7, 2},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 24, 3, 33, 2},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_ROW_WEIGHTS, 30, 18, 10, 1},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 1100, 4, 3, 1},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 8, 1700, 20, 2, true},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 6, 1500, 34, 1, true},
+        {0, BL_LOSS_LOGISTIC, BL_CONTROL_PENALTIES, 50, 50, 2, 4},
+        {0, BL_LOSS_SQUARED, BL_CONTROL_ROW_WEIGHTS, 36, 4, 0, 1},
+    };
+    for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++)
+        for (bl_precision precision = BL_SINGLE; precision <= BL_DOUBLE; precision++) {
+            fixture f;
+            shape is = shapes[s];
+            is.storage = storage;
+            open_fixture(&f, is, precision, 1);
+            for (int64_t rows = 1; rows <= is.agents; rows += bl_max_int(is.agents - 1, 1)) {
+                check_oracles(&f, rows);
+                check_descent(&f, rows);
+            }
+            check_metrics(&f);
+            close_fixture(&f);
+        }
+}
+
+Test(device_linear, sparse_rows_match_naive_loops)
+{
+    check_storage(BL_SPARSE_ROWS);
+}
+
+Test(device_linear, dense_rows_match_naive_loops)
+{
+    check_storage(BL_DENSE_ROWS);
+}
+
+Test(device_linear, byte_rows_match_naive_loops)
+{
+    check_storage(BL_BYTE_ROWS);
+}
+
+/* The mean of the gradient over `turns` fresh batches, or over that many blocks. */
+static void check_sampled_mean(bl_storage storage, int64_t rows, bool blocks, int turns,
+                               double tolerance)
+{
+    fixture f;
+    open_fixture(&f, (shape){storage, BL_LOSS_SOFTMAX, BL_CONTROL_ROW_WEIGHTS, 34, 9, 3, 2},
+                 BL_DOUBLE, 1);
+    double *x, *y;
+    const bl_point at = {random_vector(&f, BL_SPACE_X, rows, 2, &x),
+                         random_vector(&f, BL_SPACE_Y, rows, 3, &y)};
+    const bl_point one = {bl_vector_like(f.plan, at.x), bl_vector_like(f.plan, at.y)};
+    const bl_point mean = {bl_vector_like(f.plan, at.x), bl_vector_like(f.plan, at.y)};
+    const bl_num turn = bl_number(f.plan, 1, 0), share = bl_const(1.0 / turns);
+    bl_begin(f.plan);
+    if (blocks)
+        bl_select_block(f.problem, turns, turn);
+    else
+        bl_resample(f.problem, 100);
+    bl_gradient(f.problem, (bl_gradient_call){bl_const(1), bl_const(1), at.x, at.y, one.x, one.y});
+    bl_resample(f.problem, 0);
+    bl_combine(f.plan, mean.x, BL_SUM(bl_plus(mean.x), bl_times(share, one.x)));
+    bl_combine(f.plan, mean.y, BL_SUM(bl_plus(mean.y), bl_times(share, one.y)));
+    bl_assign(f.plan, turn, bl_add(f.plan, turn, bl_const(1)));
+    MUST(bl_replay(f.plan, bl_end(f.plan), turns, &err));
+
+    f.tolerance = tolerance;
+    for (int64_t row = 0; row < rows; row++) {
+        const answers want = naive(&f, rows, row, x, y, y);
+        expect_row(&f, "gx", BL_SPACE_X, mean.x, row, want.gx, 0, want.gx);
+        expect_row(&f, "gradient", BL_SPACE_Y, mean.y, row, want.gy, 1, want.fy);
+    }
+    close_fixture(&f);
+}
+
+Test(device_linear, blocks_average_to_the_full_gradient)
+{
+    for (int64_t rows = 1; rows <= 2; rows++) {
+        check_sampled_mean(BL_SPARSE_ROWS, rows, true, 3, 1e-12);
+        check_sampled_mean(BL_DENSE_ROWS, rows, true, 7, 1e-12);
+    }
+}
+
+/* 2,000 rows of size below 1 in each part: the standard error of an entry is under 0.012. */
+Test(device_linear, batches_are_unbiased)
+{
+    check_sampled_mean(BL_SPARSE_ROWS, 2, false, 20, 0.04);
+    check_sampled_mean(BL_BYTE_ROWS, 1, false, 20, 0.04);
+}
+
+Test(linear, one_and_two_threads_give_the_same_bits)
+{
+    for (int turn = 0; turn < 6; turn++) {
+        const shape is = {(bl_storage)(turn / 2),
+                          BL_LOSS_SOFTMAX,
+                          BL_CONTROL_PENALTIES,
+                          1200,
+                          1700,
+                          20,
+                          turn % 2 ? 3 : 1,
+                          true};
+        fixture f[2];
+        double *x, *w[2];
+        for (int t = 0; t < 2; t++) {
+            open_fixture(&f[t], is, BL_SINGLE, t + 1);
+            const bl_lane lane = {random_vector(&f[t], BL_SPACE_Y, is.agents, 3, &w[t]),
+                                  bl_const(1), bl_const(1), bl_const(0.1), bl_const(0.5)};
+            const bl_vec at = random_vector(&f[t], BL_SPACE_X, is.agents, 2, &x);
+            bl_begin(f[t].plan);
+            bl_descend(f[t].problem, at, &lane, 1, 3);
+            run_recorded(f[t].plan);
+            MUST(bl_problem_read(f[t].problem, BL_SPACE_Y, lane.w, w[t], &err));
+        }
+        cr_expect_arr_eq(w[0], w[1], (size_t)(is.agents * f[0].ny) * sizeof(double));
+        close_fixture(&f[0]);
+        close_fixture(&f[1]);
+    }
+}
