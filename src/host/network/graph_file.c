@@ -108,10 +108,13 @@ static int64_t find_edges(bl_text *text, bool *numbered)
     return records - (*numbered ? title : header);
 }
 
-static bl_status read_ends(bl_text *text, bool numbered, mention *ends, bl_error *err)
+static bl_status read_ends(bl_text *text, int64_t records, bool numbered, mention *ends,
+                           bl_error *err)
 {
     int64_t count = 0;
+    bool square = records > 2; /* it could be a small matrix of zeros and ones */
     for (record line; next_record(text, &line);) {
+        square = square && line.fields == records;
         if (line.fields < 2 || line.fields > 4)
             return bl_text_fail(text, err,
                                 "an edge is two nodes, then at most a weight and a time; this line "
@@ -122,8 +125,12 @@ static bl_status read_ends(bl_text *text, bool numbered, mention *ends, bl_error
             if (numbered && end.number != floor(end.number))
                 return bl_text_fail(text, err, "`%.*s` is no node number", BL_SHOW(end.name));
             ends[count] = (mention){end.name, end.number, count};
+            square = square && (end.number == 0 || end.number == 1);
         }
     }
+    if (square)
+        return bl_fail(err, BL_ERR_DATA,
+                       "%s looks like an adjacency matrix: list its edges instead", text->path);
     return BL_OK;
 }
 
@@ -180,6 +187,6 @@ bl_status bl_read_edges(const char *path, bl_edge_list *list, bl_error *err)
     mention *ends = BL_NEW(list->pool, mention, 2 * records);
     if (!ends)
         return bl_pool_fail(list->pool, "the graph", err);
-    BL_TRY(read_ends(&text, numbered, ends, err));
+    BL_TRY(read_ends(&text, records, numbered, ends, err));
     return number_nodes(path, ends, 2 * records, list, err);
 }

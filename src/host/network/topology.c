@@ -57,6 +57,16 @@ static double gap_between(double weight, double least, double most)
     return fmin(weight * least, 2 - weight * most);
 }
 
+static bl_status check_size(const sketch *graph, double mean_degree)
+{
+    const double edges = mean_degree * (double)graph->agents / 2;
+    if (edges > BL_MAX_EDGES)
+        return bl_fail(graph->err, BL_ERR_CONFIG,
+                       "this graph has %.0f edges, and %d at most can be stored one by one", edges,
+                       BL_MAX_EDGES);
+    return BL_OK;
+}
+
 static void add_lattice(sketch *graph, int64_t rows, bool wrapped)
 {
     const int64_t columns = graph->agents / rows;
@@ -144,6 +154,7 @@ static bl_status exponential(sketch *graph)
     const int64_t n = graph->agents;
     double degree = 0, shares[32], least = INFINITY, most = 0;
     int hops = 0;
+    BL_TRY(check_size(graph, 2 * ceil(log2((double)n))));
     for (int64_t hop = 1; hop < n; hop *= 2) {
         for (int64_t agent = 0; agent < n; agent++)
             bl_add_edge(&graph->list, agent, (agent + hop) % n);
@@ -151,7 +162,7 @@ static bl_status exponential(sketch *graph)
         shares[hops] = ((n - hop) & (n - hop - 1)) == 0 ? 0.5 : 1;
         degree += 2 * shares[hops++];
     }
-    for (int64_t k = 1; k <= n / 2 && !graph->list.overflowed; k++) {
+    for (int64_t k = 1; k <= n / 2; k++) {
         double mode = 0;
         for (int h = 0; h < hops; h++)
             mode += shares[h] * cycle_mode(k << h, n);
@@ -167,16 +178,6 @@ static bl_status star(sketch *graph)
     for (int64_t agent = 1; agent < graph->agents; agent++)
         bl_add_edge(&graph->list, 0, agent);
     graph->gap = 1 / (double)graph->agents;
-    return BL_OK;
-}
-
-static bl_status check_size(const sketch *graph, double mean_degree)
-{
-    const double edges = mean_degree * (double)graph->agents / 2;
-    if (edges > BL_MAX_EDGES)
-        return bl_fail(graph->err, BL_ERR_CONFIG,
-                       "this graph has %.0f edges, and %d at most can be stored one by one", edges,
-                       BL_MAX_EDGES);
     return BL_OK;
 }
 
