@@ -2,8 +2,6 @@
 #include "math/dense.h"
 #include "cpu/dense_products.h"
 
-#include <immintrin.h>
-
 /* Results of more bytes than this would leave the cache before they are read. */
 #define STREAMED_BYTES ((int64_t)48 << 20)
 
@@ -35,70 +33,54 @@ static workspace workspace_of(const dense_job *job, int64_t agent, int thread)
                        .ahead.cached = (const char *)values};
 }
 
-BL_INLINE wide widen_bytes(const uint8_t *from)
+static int64_t row_bytes(const bl_dense_pass_args *args)
 {
-#if defined(__AVX512F__) && BL_REAL_BITS == 32
-    return _mm512_cvtepi32_ps(_mm512_cvtepu8_epi32(_mm_loadu_si128((const void *)from)));
-#elif defined(__AVX512F__)
-    return _mm512_cvtepi64_pd(_mm512_cvtepu8_epi64(_mm_loadu_si64(from)));
-#elif defined(__AVX2__) && BL_REAL_BITS == 32
-    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
-#else
-    wide value;
-    for (int lane = 0; lane < BL_WIDE; lane++)
-        value[lane] = from[lane];
-    return value;
-#endif
+    return args->pass.layout.features * (int64_t)(args->rows.bytes ? 1 : sizeof(real));
 }
 
-/* A stored row as the reals that the products take: in place, or else made in `room`. */
-BL_INLINE const real *row_values(const bl_dense_pass_args *args, int64_t row, int64_t extent,
-                                 real *room)
+/* Replaces the tile's rows by their squares, made in `room`. */
+static void square_rows(row_tile *tile, real *room)
 {
-    const int64_t start = row * args->pass.layout.features;
-    const uint8_t *bytes = (const uint8_t *)args->rows.values + start;
-    for (int64_t j = 0; args->rows.bytes && j < extent; j += BL_WIDE)
-        wide_store(room + j, widen_bytes(bytes + j) * (real)BL_BYTE_UNIT);
-    const real *values = args->rows.bytes ? room : (const real *)args->rows.values + start;
-    if (args->pass.kind != BL_PASS_DIAGONAL)
-        return values;
-    for (int64_t j = 0; j < extent; j += BL_WIDE)
-        wide_store(room + j, wide_load(values + j) * wide_load(values + j));
-    return room;
+    const real unit = tile->bytes ? (real)BL_BYTE_UNIT : 1;
+    for (int64_t r = 0; r < tile->count; r++, room += tile->extent) {
+        for (int64_t j = 0; j < tile->extent; j += BL_WIDE) {
+            const wide value = load_entries(tile->bytes, tile->row[r], j) * unit;
+            wide_store(room + j, value * value);
+        }
+        tile->row[r] = room;
+    }
+    tile->bytes = false;
 }
 
-static void load_tile(workspace *work, bl_places places, row_tile *tile)
+static void load_tile(const bl_dense_pass_args *args, bl_places places, row_tile *tile)
 {
-    const bl_dense_pass_args *args = work->args;
-    const bl_selection *rows = &args->pass.rows;
-    tile->count = places.count;
-    tile->extent = 0;
+    const int64_t size = row_bytes(args);
+    int64_t widest = 0;
     for (int64_t first = 0; first < places.count; first += SPAN) {
-        int32_t extent = 0;
-        for (int64_t r = first; r < bl_min_int(first + SPAN, places.count); r++) {
-            const int32_t own = args->rows.extent[bl_stored_row(rows, places.first + r)];
-            extent = own > extent ? own : extent;
+        int64_t extent = 0;
+        for (int64_t r = first; r < first + SPAN; r++) {
+            const int64_t row =
+                bl_stored_row(&args->pass.rows, places.first + bl_min_int(r, places.count - 1));
+            tile->row[r] = (const char *)args->rows.values + row * size;
+            extent = bl_max_int(extent, args->rows.extent[row]);
         }
         tile->extents[first / SPAN] = extent;
-        tile->extent = bl_max_int(tile->extent, extent);
+        widest = bl_max_int(widest, extent);
     }
-    for (int64_t r = 0; r < places.count; r++)
-        tile->row[r] = row_values(args, bl_stored_row(rows, places.first + r), tile->extent,
-                                  work->values + r * tile->extent);
-    for (int64_t r = places.count; r % SPAN != 0; r++)
-        tile->row[r] = tile->row[r - 1];
+    tile->count = places.count;
+    tile->extent = widest;
+    tile->bytes = args->rows.bytes;
 }
 
 /* Unless they are sampled, the next tile's rows follow these. */
-static void expect_next_tile(workspace *work, bl_places places)
+static void expect_next_tile(workspace *work, bl_places places, const row_tile *tile)
 {
-    const bl_dense_pass_args *args = work->args;
-    const int64_t size =
-        args->pass.layout.features * (int64_t)(args->rows.bytes ? 1 : sizeof(real));
-    work->ahead.ranges[0].next =
-        (const char *)args->rows.values +
-        (bl_stored_row(&args->pass.rows, places.first + places.count - 1) + 1) * size;
-    work->ahead.ranges[0].left = args->pass.rows.row ? 0 : places.count * size;
+    const bl_selection *rows = &work->args->pass.rows;
+    __builtin_prefetch((const real *)rows->target + places.first + 2 * places.count);
+    __builtin_prefetch((const real *)rows->weight + places.first + 2 * places.count);
+    const int64_t size = row_bytes(work->args);
+    work->ahead.ranges[0].next = (const char *)tile->row[tile->count - 1] + size;
+    work->ahead.ranges[0].left = rows->row ? 0 : tile->count * size;
 }
 
 static void expect_next_agent(workspace *work)
@@ -152,7 +134,8 @@ static void go_backward(workspace *work, bl_part part, const row_tile *tile)
         else
             fill_sums(work, channel, tile->extent);
     for (int64_t first = low * classes; first < (high + 1) * classes; first += COLUMNS)
-        multiply_backward(tile, work->logits + first * TILE_ROWS, (high + 1) * classes - first,
+        multiply_backward(tile, work->logits + first * TILE_ROWS,
+                          bl_min_int(COLUMNS, (high + 1) * classes - first),
                           (column_sums){work->sums + first * features, features, fresh},
                           &work->ahead);
 }
@@ -163,8 +146,10 @@ static void pass_rows(workspace *work, bl_part part, bl_places all)
     for (int64_t done = 0; done < all.count; done += TILE_ROWS) {
         const bl_places places = {all.first + done, bl_min_int(TILE_ROWS, all.count - done)};
         row_tile tile;
-        load_tile(work, places, &tile);
-        expect_next_tile(work, places);
+        load_tile(work->args, places, &tile);
+        expect_next_tile(work, places, &tile);
+        if (pass->kind == BL_PASS_DIAGONAL)
+            square_rows(&tile, work->values);
         go_forward(work, part, &tile);
         for (int64_t r = 0; r < places.count; r += BL_WIDE) {
             real *logits = work->logits + r;
@@ -207,16 +192,10 @@ BL_INLINE void store_total(bl_num out, int64_t agent, wide_total total)
 
 BL_INLINE void store_result(real *to, wide value, bool streams)
 {
-    if (!streams)
-        wide_store(to, value);
+    if (streams)
+        wide_stream(to, value);
     else
-#if defined(__AVX512F__)
-        _mm512_stream_si512((void *)to, (__m512i)value);
-#elif defined(__AVX2__)
-        _mm256_stream_si256((void *)to, (__m256i)value);
-#else
-        _mm_stream_si128((void *)to, (__m128i)value);
-#endif
+        wide_store(to, value);
 }
 
 /* The last value stored is that of `out`. */
@@ -310,7 +289,7 @@ static void slice_tasks(const void *context, int64_t first, int64_t last, int th
             finish_agent(&work, job->streams);
     }
     if (job->streams)
-        _mm_sfence();
+        wide_stream_end();
 }
 
 static void finish_tasks(const void *context, int64_t first, int64_t last, int thread)

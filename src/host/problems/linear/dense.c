@@ -10,8 +10,10 @@ enum { SURVEYED_ROWS = 2048, STAGED_BYTES = 4 << 20 };
 /* Row `row` of a set that holds its values, or makes them in `room`. */
 static const double *real_row(const bl_dataset *data, int64_t row, double *room)
 {
-    (void)room;
-    return data->values + row * data->features;
+    if (data->values)
+        return data->values + row * data->features;
+    data->make_row(data, row, room);
+    return room;
 }
 
 typedef struct {

@@ -1,0 +1,347 @@
+/* Passes over dense rows. A block takes one task forward, to residuals and backward, so its rows
+ * and weights come from memory once. Every load is a quad: four neighbouring entries. */
+#include "math/dense.h"
+
+#include <string.h>
+
+enum { QUAD = 4, ROWS = BL_DENSE_WARP_ROWS, MOST_THREADS = 256 };
+
+struct alignas(16) quad {
+    real at[QUAD];
+};
+
+#define QUAD_OPERATOR(sign)                                                        \
+    BL_DEVICE_FUNCTION quad operator sign(quad a, quad b)                          \
+    {                                                                              \
+        return {{a.at[0] sign b.at[0], a.at[1] sign b.at[1], a.at[2] sign b.at[2], \
+                 a.at[3] sign b.at[3]}};                                           \
+    }
+QUAD_OPERATOR(+)
+QUAD_OPERATOR(-)
+QUAD_OPERATOR(*)
+
+BL_DEVICE_FUNCTION quad operator*(real factor, quad a)
+{
+    return quad{{factor, factor, factor, factor}} * a;
+}
+
+BL_DEVICE_FUNCTION quad load_quad(const real *from)
+{
+    return *(const quad *)from;
+}
+
+BL_DEVICE_FUNCTION void store_quad(real *to, quad value)
+{
+    *(quad *)to = value;
+}
+
+BL_DEVICE_FUNCTION double square_of(quad a)
+{
+    double sum = 0;
+    for (int k = 0; k < QUAD; k++)
+        sum += (double)a.at[k] * (double)a.at[k];
+    return sum;
+}
+
+/* Bytes stay whole numbers, and the sums are scaled instead. Each is put in the mantissa of 2^23,
+ * since the conversion instruction runs at an eighth of the rate of an addition. */
+BL_DEVICE_FUNCTION quad load_quad(const uint8_t *from)
+{
+    const uint32_t word = *(const uint32_t *)from;
+    quad values;
+    for (int k = 0; k < QUAD; k++) {
+        const uint32_t bits = 0x4b000000U | (word >> 8 * k & 0xffU);
+        float shifted;
+        memcpy(&shifted, &bits, sizeof shifted);
+        values.at[k] = shifted - 8388608.0F;
+    }
+    return values;
+}
+
+template <typename Entry> BL_DEVICE_FUNCTION real unit_of(void)
+{
+    return sizeof(Entry) == 1 ? (real)BL_BYTE_UNIT : 1;
+}
+
+/* One part of a block's task. Column c of its logits starts at logits + c * pitch. */
+typedef struct {
+    bl_places places;
+    real *logits;
+    int64_t pitch;
+} part_task;
+
+BL_DEVICE_FUNCTION part_task part_task_of(const bl_dense_pass_args *args, bl_part part,
+                                          int64_t agent, int64_t slice, real *logits)
+{
+    part_task task = {{0, 0}, logits, bl_dense_logit_pitch(args)};
+    if (bl_dense_reads(&args->pass, part)) {
+        task.places = bl_dense_slice(args, part, agent, slice);
+        task.logits +=
+            (part == BL_UPPER_ROWS ? bl_dense_logit_room(args, BL_LOWER_ROWS) : 0) +
+            ((task.places.first - args->pass.rows.first[part]) / ROWS + blockIdx.x) * ROWS;
+    }
+    return task;
+}
+
+/* Past the end of the places it gives the last row again. */
+BL_DEVICE_FUNCTION int64_t row_at(const bl_dense_pass_args *args, bl_places places, int64_t r)
+{
+    return bl_stored_row(&args->pass.rows, places.first + bl_min_int(r, places.count - 1));
+}
+
+/* Adds up each of a row's sums over the warp, where lanes 4 r to 4 r + 3 get row r's. Halving the
+ * rows at each exchange takes 9 shuffles in place of 40. */
+BL_DEVICE_FUNCTION real add_across(real (&sums)[ROWS])
+{
+#pragma unroll
+    for (int half = ROWS / 2; half > 0; half /= 2) {
+        const int distance = half * (BL_WARP / ROWS);
+        const bool upper = threadIdx.x & distance;
+#pragma unroll
+        for (int r = 0; r < half; r++)
+            sums[r] = (upper ? sums[r + half] : sums[r]) +
+                      __shfl_xor_sync(BL_WHOLE_WARP, upper ? sums[r] : sums[r + half], distance);
+    }
+    return bl_warp_sum(sums[0], BL_WARP / ROWS);
+}
+
+/* A warp multiplies ROWS rows from `first` on by up to CLASSES classes of weights. */
+template <typename Entry, int CLASSES>
+BL_DEVICE_FUNCTION void forward_group(const bl_dense_pass_args *args, part_task task, int64_t first,
+                                      const real *weights, int classes, real *logits)
+{
+    const int64_t features = args->pass.layout.features;
+    const int lane = threadIdx.x % BL_WARP;
+    const Entry *row[ROWS];
+    int extent = 0;
+#pragma unroll
+    for (int r = 0; r < ROWS; r++) {
+        const int64_t stored = row_at(args, task.places, first + r);
+        row[r] = (const Entry *)args->rows.values + stored * features;
+        extent = (int)bl_max_int(extent, args->rows.extent[stored]);
+    }
+    real sums[CLASSES][ROWS] = {};
+    for (int j = lane * QUAD; j < extent; j += BL_WARP * QUAD) {
+        quad w[CLASSES];
+#pragma unroll
+        for (int c = 0; c < CLASSES; c++)
+            w[c] = load_quad(weights + (c < classes ? c : 0) * features + j);
+#pragma unroll
+        for (int r = 0; r < ROWS; r++) {
+            const quad a = load_quad(row[r] + j);
+#pragma unroll
+            for (int c = 0; c < CLASSES; c++)
+                for (int k = 0; k < QUAD; k++)
+                    sums[c][r] += a.at[k] * w[c].at[k];
+        }
+    }
+#pragma unroll
+    for (int c = 0; c < CLASSES; c++) {
+        const real logit = add_across(sums[c]) * unit_of<Entry>();
+        if (c < classes && lane % (BL_WARP / ROWS) == 0)
+            logits[c * task.pitch + first + lane / (BL_WARP / ROWS)] = logit;
+    }
+}
+
+/* The warps take turns at the groups of rows and classes, and `turn` counts on between calls. */
+template <typename Entry, int CLASSES>
+BL_DEVICE_FUNCTION void go_forward(const bl_dense_pass_args *args, int64_t agent, int channel,
+                                   part_task task, unsigned &turn)
+{
+    const bl_weight_layout &layout = args->pass.layout;
+    const real *weights = bl_row(args->pass.channel[channel].in, agent);
+    for (int64_t first = 0; first < task.places.count; first += ROWS)
+        for (int64_t c = 0; c < layout.classes; c += CLASSES) {
+            turn = (turn + 1) * BL_WARP < blockDim.x ? turn + 1 : 0;
+            if (turn == threadIdx.x / BL_WARP)
+                forward_group<Entry, CLASSES>(args, task, first, weights + c * layout.features,
+                                              (int)bl_min_int(CLASSES, layout.classes - c),
+                                              task.logits +
+                                                  (channel * layout.classes + c) * task.pitch);
+        }
+}
+
+/* A thread for each row. The residuals that fill the last quad of rows are 0. */
+BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, int64_t agent, part_task lower,
+                                       part_task upper)
+{
+    const int64_t lower_end = bl_round_up(lower.places.count, QUAD);
+    BL_EACH (i, lower_end + bl_round_up(upper.places.count, QUAD)) {
+        const bl_part part = i < lower_end ? BL_LOWER_ROWS : BL_UPPER_ROWS;
+        const part_task task = i < lower_end ? lower : upper;
+        const int64_t r = i < lower_end ? i : i - lower_end;
+        real *logits = task.logits + r;
+        const bl_row_tile tile = {part,
+                                  agent,
+                                  task.places.first + r,
+                                  1,
+                                  {logits, logits + pass->layout.classes * task.pitch},
+                                  task.pitch};
+        if (r < task.places.count)
+            bl_residuals(pass, &tile);
+        else
+            for (int64_t c = 0; c < bl_dense_columns(pass); c++)
+                logits[c * task.pitch] = 0;
+    }
+}
+
+/* Adds rows^T R, for one quad of features and up to CLASSES columns from `column` on. */
+template <typename Entry, int CLASSES>
+BL_DEVICE_FUNCTION void go_backward(const bl_dense_pass_args *args, part_task task, int64_t feature,
+                                    int64_t column, int classes, quad (&sums)[CLASSES])
+{
+    const Entry *values = (const Entry *)args->rows.values + feature;
+    for (int64_t first = 0; first < task.places.count; first += QUAD) {
+        quad a[QUAD];
+#pragma unroll
+        for (int r = 0; r < QUAD; r++) {
+            a[r] = load_quad(values +
+                             row_at(args, task.places, first + r) * args->pass.layout.features);
+            if (args->pass.kind == BL_PASS_DIAGONAL)
+                a[r] = unit_of<Entry>() * a[r] * a[r];
+        }
+#pragma unroll
+        for (int c = 0; c < CLASSES; c++) {
+            const quad residuals =
+                load_quad(task.logits + (column + (c < classes ? c : 0)) * task.pitch + first);
+#pragma unroll
+            for (int r = 0; r < QUAD; r++)
+                sums[c] = sums[c] + residuals.at[r] * a[r];
+        }
+    }
+}
+
+/* Ends the backward pass for one agent, a quad of features at a time. */
+struct finisher {
+    const bl_linear_pass *pass;
+    int64_t agent;
+    double norm2[BL_LANES + 1]; /* the channels', then that of dx */
+    quad cross;                 /* the sum over classes of y v */
+
+    __device__ __forceinline__ void weights(int channel, int64_t c, int64_t feature, quad sum)
+    {
+        const bl_finish finish = bl_finish_of(pass, channel, agent);
+        const int64_t place = c * pass->layout.features + feature;
+        if (channel == 1 && pass->dx.data)
+            cross = cross + load_quad(bl_row(pass->channel[0].in, agent) + place) *
+                                load_quad(finish.in + place);
+        quad result;
+        const auto store = [&](real *to, quad value) { store_quad(to, result = value); };
+        BL_FINISH_WEIGHTS(quad, load_quad, store, pass->kind, finish, place, sum,
+                          load_quad(bl_row(pass->ridge, agent) + feature));
+        if (pass->channel[channel].norm2.data)
+            norm2[channel] += square_of(result);
+    }
+
+    __device__ __forceinline__ void features(int64_t feature)
+    {
+        if (!pass->dx.data)
+            return;
+        const quad dx = (real)-1 * load_quad(bl_row(pass->ridge, agent) + feature) * cross;
+        store_quad(bl_row(pass->dx, agent) + feature, dx);
+        norm2[BL_LANES] += square_of(dx);
+        cross = {};
+    }
+
+    __device__ __forceinline__ void norms(void)
+    {
+#pragma unroll
+        for (int k = 0; k <= BL_LANES; k++) {
+            double *out = k < BL_LANES ? pass->channel[k].norm2.data : pass->dx_norm2.data;
+            const double total = out ? bl_block_sum(norm2[k]) : 0;
+            if (out && threadIdx.x == 0)
+                out[agent] = total;
+        }
+    }
+};
+
+template <typename Entry, int CLASSES>
+static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1)
+    slice_kernel(BL_ARGS(bl_dense_pass_args) args, real *partials, real *logits)
+{
+    const bl_linear_pass *pass = &args.pass;
+    const int64_t agent = blockIdx.x / (unsigned)args.slices;
+    const int64_t slice = blockIdx.x % (unsigned)args.slices;
+    const int64_t classes = pass->layout.classes, features = pass->layout.features;
+    const part_task lower = part_task_of(&args, BL_LOWER_ROWS, agent, slice, logits);
+    const part_task upper = part_task_of(&args, BL_UPPER_ROWS, agent, slice, logits);
+
+    unsigned turn = 0;
+#pragma unroll 1
+    for (int k = 0; k < 2 * BL_LANES; k++)
+        if (bl_goes_forward(pass, k / 2, (bl_part)(k % 2)))
+            go_forward<Entry, CLASSES>(&args, agent, k / 2, k % 2 ? upper : lower, turn);
+    __syncthreads();
+    find_residuals(pass, agent, lower, upper);
+    if (pass->kind == BL_PASS_SCORE)
+        return;
+    __syncthreads();
+
+    finisher finish = {pass, agent};
+    for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD) {
+        for (int64_t first = 0; first < classes; first += CLASSES) {
+            const int count = (int)bl_min_int(CLASSES, classes - first);
+#pragma unroll
+            for (int channel = 0; channel < BL_LANES; channel++) {
+                if (channel >= pass->channels)
+                    break;
+                const int64_t column = channel * classes + first;
+                quad sums[CLASSES] = {};
+#pragma unroll 1
+                for (int part = 0; part < 2; part++)
+                    if (bl_goes_backward(pass, channel, (bl_part)part))
+                        go_backward<Entry>(&args, part ? upper : lower, j, column, count, sums);
+#pragma unroll
+                for (int c = 0; c < CLASSES; c++)
+                    if (c < count && partials)
+                        store_quad(partials + blockIdx.x * bl_dense_sum_reals(pass) +
+                                       (column + c) * features + j,
+                                   unit_of<Entry>() * sums[c]);
+                    else if (c < count && pass->channel[channel].out.data)
+                        finish.weights(channel, first + c, j, unit_of<Entry>() * sums[c]);
+            }
+        }
+        if (!partials)
+            finish.features(j);
+    }
+    if (!partials)
+        finish.norms();
+}
+
+static __global__ void __launch_bounds__(MOST_THREADS)
+    finish_kernel(BL_ARGS(bl_dense_pass_args) args, const real *partials)
+{
+    const bl_linear_pass *pass = &args.pass;
+    const int64_t classes = pass->layout.classes, features = pass->layout.features;
+    const real *sums = partials + blockIdx.x * args.slices * bl_dense_sum_reals(pass);
+    finisher finish = {pass, blockIdx.x};
+    for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD) {
+#pragma unroll
+        for (int channel = 0; channel < BL_LANES; channel++)
+            for (int64_t c = 0; pass->channel[channel].out.data && c < classes; c++)
+                finish.weights(channel, c, j,
+                               load_quad(sums + (channel * classes + c) * features + j));
+        finish.features(j);
+    }
+    finish.norms();
+}
+
+BL_KERNEL(dense_pass)
+{
+    const bl_linear_pass *pass = &args->pass;
+    real *scratch = (real *)device->scratch;
+    real *partials = bl_dense_partial_reals(args) > 0 ? scratch : nullptr;
+    const int threads =
+        (int)bl_min_int(bl_round_up(pass->layout.features / QUAD, BL_WARP), MOST_THREADS);
+    const bool one = pass->layout.classes == 1;
+    const auto kernel = args->rows.bytes ? one ? slice_kernel<uint8_t, 1> : slice_kernel<uint8_t, 5>
+                        : one ? slice_kernel<real, 1>
+                                         : slice_kernel<real, 5>;
+    bl_launch(device, kernel, pass->rows.agents * args->slices, threads, 0, *args, partials,
+              scratch + bl_dense_partial_reals(args));
+    if (partials) {
+        bl_dense_add_slices(device, args);
+        bl_launch(device, finish_kernel, pass->rows.agents, threads, 0, *args,
+                  (const real *)partials);
+    }
+}
