@@ -1,0 +1,104 @@
+/* synthetic-logistic and softmax-hpo, and the dense passes at sizes that only they reach. */
+#include "support/run.h"
+
+/* By agent and feature: the mean of a^2 / 4, plus 1. */
+static double *start_diagonal(bl_problem *problem, int64_t agents)
+{
+    const bl_point at = {bl_problem_vector(problem, BL_SPACE_X, agents),
+                         bl_problem_vector(problem, BL_SPACE_Y, agents)};
+    const bl_vec out = bl_vector_like(problem->plan, at.y);
+    bl_begin(problem->plan);
+    bl_linearize(problem, at);
+    bl_diagonal(problem, at, out);
+    run_recorded(problem->plan);
+    double *values = BL_NEW(test_pool(), double, agents *bl_user_length(problem, BL_SPACE_Y));
+    MUST(bl_problem_read(problem, BL_SPACE_Y, out, values, &err));
+    return values;
+}
+
+/* A variance from 4,000 rows has a standard error of 2.2%. */
+Test(synthetic_logistic, each_agent_has_its_own_scale)
+{
+    enum { AGENTS = 15, FEATURES = 3 };
+    for (int paper = 0; paper <= 1; paper++) {
+        const double *diagonal = start_diagonal(
+            test_problem("{problem: {name: synthetic-logistic, p: %d, rows: %d, r: 3, spread: %s},"
+                         " network: {agents: %d}}",
+                         FEATURES, 4000 * AGENTS, paper ? "paper" : "bounded", AGENTS),
+            AGENTS);
+        for (int i = 0; i < AGENTS * FEATURES; i++) {
+            const int agent = i / FEATURES;
+            const double sigma = 3 * (1 + agent * (paper ? 1 : 0.5));
+            cr_expect_float_eq(4 * (diagonal[i] - 1) / (sigma * sigma), 1, 0.1, "agent %d", agent);
+        }
+    }
+}
+
+static double gradient_norm(bl_problem *problem, double f, double g)
+{
+    const bl_vec y = bl_problem_vector(problem, BL_SPACE_Y, 1);
+    const bl_vec out = bl_vector_like(problem->plan, y);
+    bl_begin(problem->plan);
+    bl_gradient(problem,
+                (bl_gradient_call){bl_const(f), bl_const(g),
+                                   bl_problem_vector(problem, BL_SPACE_X, 1), y, .out_y = out});
+    const bl_num norm = bl_norm(problem->plan, out);
+    run_recorded(problem->plan);
+    return number_value(problem->plan, norm);
+}
+
+/* The first gradient is the mean of -l a / 2, and without noise the mean of l a is sqrt(2 / pi)
+ * times the direction of the true weights. So many rows also take the sum over slices to a second
+ * level, on both devices. */
+Test(device_synthetic_logistic, labels_follow_one_direction_in_both_sets)
+{
+    const char *config = "{problem: {name: synthetic-logistic, p: 3, rows: 9000, noise: %g}}";
+    bl_problem *clean = test_problem(config, 0.0);
+    cr_expect_float_eq(gradient_norm(clean, 0, 1), sqrt(2 / M_PI) / 2, 0.015);
+    cr_expect_gt(gradient_norm(clean, -1, 1), 0, "the sets must not be the same rows");
+    cr_expect_lt(gradient_norm(clean, -1, 1), 0.03);
+    cr_expect_lt(gradient_norm(test_problem(config, 1e6), 0, 1), 0.02);
+}
+
+/* Both directions together are large enough to be streamed past the cache, and one alone is not. */
+Test(synthetic_logistic, streamed_results_equal_stored_ones)
+{
+    enum { AGENTS = 4096 };
+    bl_problem *problem = test_problem("{problem: {name: synthetic-logistic, p: 800, rows: %d},"
+                                       " network: {agents: %d}, run: {precision: double}}",
+                                       AGENTS, AGENTS);
+    bl_plan *plan = problem->plan;
+    bl_vec vecs[6];
+    for (int i = 0; i < 6; i++)
+        vecs[i] = bl_problem_vector(problem, BL_SPACE_Y, AGENTS);
+    const bl_vec zero = vecs[0], y = vecs[1], gy = vecs[2];
+    const bl_point d = {vecs[3], vecs[4], vecs[5]};
+    bl_begin(plan);
+    bl_gradient(problem, (bl_gradient_call){.g = bl_const(1e-3), .x = zero, .y = zero, .out_y = y});
+    bl_gradient(problem, (bl_gradient_call){.g = bl_const(1), .x = zero, .y = y, .out_y = gy});
+    bl_directions(problem, (bl_point){zero, y, y}, d, NULL);
+    const bl_num size = bl_total(plan, BL_TOTAL_SUM, bl_dot(plan, gy, gy));
+    const bl_num gap = bl_total(plan, BL_TOTAL_SUM, bl_distance2(plan, gy, d.y));
+    run_recorded(plan);
+    cr_expect_gt(number_value(plan, size), 0);
+    cr_expect_leq(number_value(plan, gap), 1e-24 * number_value(plan, size));
+}
+
+Test(given_rows, mistakes_are_refused_by_name)
+{
+    static const char *const cases[][3] = {
+        {"softmax-hpo", "{a: [[1], [2]]}", "train lacks 'label'"},
+        {"softmax-hpo", "{a: [[1], [2]], label: [0, 1], owners: [0, 1]}", "takes only"},
+        {"softmax-hpo", "{a: [[1], [2]], label: [0, 0.5]}", "whole number"},
+        {"softmax-hpo", "{a: [[1], [2]], label: [0, -1]}", "whole number"},
+        {"softmax-hpo, classes: 2", "{a: [[1], [2]], label: [0, 2]}", "from 0 to 1"},
+        {"softmax-hpo", "{a: [[1], [2]], label: [0, 1], owner: [0, 2]}", "from 0 to 1"},
+        {"softmax-hpo", "{a: [[1], [2]], label: [0, 1], owner: [0, 0]}", "agent 1 has no training"},
+        {"synthetic-logistic", "{a: [[1], [2]], label: [0, 1]}", "-1 or 1"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        expect_refusal(cases[i][2],
+                       "{problem: {name: %s, given: {train: %s, val: &rows {a: [[1], [2]], label: "
+                       "[1, 1]}, test: *rows}}, solver: adasdbo, network: {agents: 2}}",
+                       cases[i][0], cases[i][1]);
+}
