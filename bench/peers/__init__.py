@@ -1,0 +1,1 @@
+"""Peer programs, and the frame that times them beside bilevel."""

@@ -1,0 +1,1 @@
+"""Decentralized solvers and problems, batched over agents, for any array library."""
