@@ -7,10 +7,12 @@ target_compile_options(bilevel_shim_settings INTERFACE
   -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
 
 set_source_files_properties(${cuda_backend} ${cuda_kernels} PROPERTIES LANGUAGE CXX)
-add_executable(bilevel-shim-tests fibres.cpp libraries.cpp runtime.cpp module.c ${cuda_backend})
+add_executable(bilevel-shim-tests fibres.cpp libraries.cpp runtime.cpp self_test.cpp module.c ${cuda_backend})
 target_link_libraries(bilevel-shim-tests PRIVATE
   bilevel_shim_settings bilevel_test_objects bilevel_core)
 set_source_files_properties(fibres.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+set_source_files_properties(self_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS "BL_REAL_BITS=64;BL_VARIANT=cuda_64")
 
 foreach(bits 32 64)
   add_library(bilevel_shim_${bits} OBJECT ${cuda_kernels})
