@@ -108,7 +108,7 @@ static bl_status list_dropped(loading *l, bl_error *err)
     for (int64_t i = 0; i < count; i++) {
         const bl_node *item = node->kind == BL_NODE_LIST ? node->items[i] : node;
         if (item->kind != BL_NODE_SCALAR)
-            return bl_fail(err, BL_ERR_CONFIG, "`drop` takes a column, or a list of columns");
+            return bl_node_fail(item, err, "`drop` takes a column, or a list of columns");
         names[i] = item->text;
     }
     l->drop = (bl_names){names, count};
@@ -170,9 +170,11 @@ static bl_status load(loading *l, entry *out, bl_error *err)
         BL_TRY(bl_encoding_widen(&out->pool, encoding, &l->raw[p], l->rows[p], err));
     }
     bl_encoding_describe(encoding, &l->raw[DATA], l->rows[DATA], l->notes);
-    for (int p = DATA; p < PARTS; p++)
+    for (int p = DATA; p < PARTS; p++) {
         if (l->rows[p].count)
             BL_TRY(bl_encode(&out->pool, encoding, &l->raw[p], l->rows[p], &out->parts[p], err));
+        bl_pool_drop(&l->scratch, (void *)l->raw[p].matrix.values);
+    }
     out->corpus = (bl_corpus){.data = &out->parts[DATA],
                               .val = l->rows[VAL].count ? &out->parts[VAL] : NULL,
                               .test = l->rows[TEST].count ? &out->parts[TEST] : NULL,

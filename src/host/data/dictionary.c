@@ -2,32 +2,44 @@
 
 #include <stdlib.h>
 
-/* Open addressing, at most half full. */
+/* Open addressing, at most half full. Most words are settled by their slot alone. */
 typedef struct bl_slot {
-    uint32_t hash;
+    uint64_t head; /* all of a text of up to 8 bytes, and part of a longer one */
+    uint32_t hash; /* odd for a longer one */
     int32_t entry; /* the code plus 1; 0: free */
 } slot;
 
-static uint32_t hash_of(bl_span text)
+static slot key_of(bl_span text)
 {
-    uint64_t hash = 0xCBF29CE484222325; /* FNV-1a */
+    const uint64_t mixer = 0x9E3779B97F4A7C15;
+    uint64_t head = 0, hash = (uint64_t)bl_span_size(text);
+    const bool longer = hash > sizeof head;
+    for (; bl_span_size(text) > (int64_t)sizeof head; text.first += sizeof head) {
+        memcpy(&head, text.first, sizeof head);
+        hash = (hash ^ head) * mixer;
+        hash ^= hash >> 32;
+    }
     for (const char *at = text.first; at < text.last; at++)
-        hash = (hash ^ (uint8_t)*at) * 0x100000001B3;
-    return (uint32_t)(hash * 0x9E3779B97F4A7C15 >> 32);
+        head = head << 8 | (uint8_t)*at;
+    hash = (hash * mixer ^ head) * mixer;
+    hash = (hash ^ hash >> 32) * mixer;
+    return (slot){head, ((uint32_t)(hash >> 32) & ~1U) | longer};
+}
+
+static int64_t home_of(slot key, int64_t slot_count)
+{
+    return key.hash / 2 & (slot_count - 1);
 }
 
 /* The slot that holds `text`, or the free one where it belongs. */
-static slot *probe(const bl_dictionary *dictionary, bl_span text, uint32_t hash)
+static slot *probe(const bl_dictionary *dictionary, bl_span text, slot key)
 {
-    const int64_t mask = dictionary->slot_count - 1, size = bl_span_size(text);
-    for (int64_t place = hash & mask;; place = (place + 1) & mask) {
+    const int64_t count = dictionary->slot_count;
+    for (int64_t place = home_of(key, count);; place = (place + 1) & (count - 1)) {
         slot *at = &dictionary->slots[place];
-        if (!at->entry)
-            return at;
-        if (at->hash != hash)
-            continue;
-        const bl_span held = bl_dictionary_text(dictionary, at->entry - 1);
-        if (bl_span_size(held) == size && memcmp(held.first, text.first, (size_t)size) == 0)
+        if (!at->entry || (at->hash == key.hash && at->head == key.head &&
+                           (key.hash % 2 == 0 ||
+                            bl_span_equal(bl_dictionary_text(dictionary, at->entry - 1), text))))
             return at;
     }
 }
@@ -42,7 +54,7 @@ static bool double_slots(bl_pool *pool, bl_dictionary *dictionary)
         const slot moved = dictionary->slots[i];
         if (!moved.entry)
             continue;
-        int64_t place = moved.hash & (count - 1);
+        int64_t place = home_of(moved, count);
         while (slots[place].entry)
             place = (place + 1) & (count - 1);
         slots[place] = moved;
@@ -55,18 +67,12 @@ static bool double_slots(bl_pool *pool, bl_dictionary *dictionary)
 
 int32_t bl_dictionary_find(const bl_dictionary *dictionary, bl_span text)
 {
-    return dictionary->slots ? probe(dictionary, text, hash_of(text))->entry - 1 : -1;
+    return dictionary->slots ? probe(dictionary, text, key_of(text))->entry - 1 : -1;
 }
 
-int32_t bl_dictionary_add(bl_pool *pool, bl_dictionary *dictionary, bl_span text)
+int32_t bl_dictionary_append(bl_pool *pool, bl_dictionary *dictionary, bl_span text)
 {
     const int64_t count = bl_dictionary_size(dictionary), size = bl_span_size(text);
-    if (2 * count >= dictionary->slot_count && !double_slots(pool, dictionary))
-        return -1;
-    const uint32_t hash = hash_of(text);
-    slot *at = probe(dictionary, text, hash);
-    if (at->entry)
-        return at->entry - 1;
     if (count == INT32_MAX || !BL_RESERVE(pool, dictionary->letters, size + 1) ||
         !BL_PUSH(pool, dictionary->ends, dictionary->letters.count + size + 1))
         return -1;
@@ -74,8 +80,20 @@ int32_t bl_dictionary_add(bl_pool *pool, bl_dictionary *dictionary, bl_span text
     memcpy(copy, text.first, (size_t)size);
     copy[size] = '\0';
     dictionary->letters.count += size + 1;
-    *at = (slot){hash, (int32_t)count + 1};
     return (int32_t)count;
+}
+
+int32_t bl_dictionary_add(bl_pool *pool, bl_dictionary *dictionary, bl_span text)
+{
+    if (2 * bl_dictionary_size(dictionary) >= dictionary->slot_count &&
+        !double_slots(pool, dictionary))
+        return -1;
+    slot key = key_of(text), *at = probe(dictionary, text, key);
+    if (!at->entry) {
+        key.entry = bl_dictionary_append(pool, dictionary, text) + 1;
+        *at = key;
+    }
+    return at->entry - 1;
 }
 
 static int compare_texts(const void *a, const void *b)

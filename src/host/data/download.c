@@ -1,15 +1,13 @@
 #include "data/download.h"
 
+#include "core/output.h"
+
 #include <curl/curl.h>
 #include <errno.h>
-#include <limits.h>
 #include <md5.h>
 #include <sha2.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PATIENCE_SECONDS = 30 };
@@ -49,43 +47,44 @@ static bl_status check_sum(const char *path, const char *sum, bl_error *err)
     return BL_OK;
 }
 
-/* A folder that cannot be made shows when the file is. */
-static void make_parents(char *path)
+static bl_status fill(int descriptor, const char *url, bl_error *err)
 {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
-static bl_status store(const char *url, const char *sum, const char *path, bl_error *err)
-{
-    char partial[PATH_MAX];
-    snprintf(partial, sizeof partial, "%s.XXXXXX", path);
-    make_parents(partial);
-    const int descriptor = mkstemp(partial);
-    if (descriptor < 0)
-        return bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
     FILE *file = fdopen(descriptor, "wb");
-    bl_status status = file ? transfer(url, file, err) : BL_OK;
-    const bool closed = file ? fclose(file) == 0 : close(descriptor) > 0;
-    if (status == BL_OK)
-        status =
-            closed ? check_sum(partial, sum, err) : bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
-    if (status == BL_OK && rename(partial, path) != 0)
-        status = bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
-    if (status != BL_OK)
-        unlink(partial);
+    if (!file) {
+        close(descriptor);
+        return bl_fail(err, BL_ERR_MEMORY, "no memory");
+    }
+    const bl_status status = transfer(url, file, err);
+    if (fclose(file) != 0 && status == BL_OK)
+        return bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
     return status;
 }
 
-bl_status bl_download(const char *url, const char *sum, const char *path, bl_error *err)
+/* The partial file has a name of its own, since several processes may fetch one set at once. */
+static bl_status store(const char *url, const char *sum, const char *folder, const char *path, bl_error *err)
 {
+    BL_TRY(bl_make_folder(folder, err));
+    bl_path partial = bl_path_in(folder, ".download-XXXXXX");
+    const int descriptor = mkstemp(partial.text);
+    if (descriptor < 0)
+        return bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
+    bl_status status = fill(descriptor, url, err);
+    if (status == BL_OK)
+        status = check_sum(partial.text, sum, err);
+    if (status == BL_OK && rename(partial.text, path) != 0)
+        status = bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
+    if (status != BL_OK)
+        unlink(partial.text);
+    return status;
+}
+
+bl_status bl_download(const char *url, const char *sum, const char *folder, const char *name, bl_error *err)
+{
+    const bl_path path = bl_path_in(folder, name);
     bl_error cause;
-    const bl_status status = store(url, sum, path, &cause);
+    const bl_status status = store(url, sum, folder, path.text, &cause);
     if (status == BL_OK)
         return BL_OK;
     return bl_fail(err, status, "cannot download %s (%s); fetch it another way and save it as %s",
-                   url, cause.message, path);
+                   url, cause.message, path.text);
 }

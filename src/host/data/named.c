@@ -1,10 +1,10 @@
 #include "data/named.h"
 
+#include "core/output.h"
 #include "data/download.h"
 #include "data/formats/published.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #define MNIST_HOST "https://ossci-datasets.s3.amazonaws.com/mnist/"
 #define FASHION_HOST "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/"
@@ -71,18 +71,17 @@ static const char *cache_folder(bl_pool *pool, const bl_named_set *set)
     return folder ? folder : folder_below(pool, "HOME", ".cache/bilevel/", set);
 }
 
-static bool has_file(bl_pool *pool, const char *folder, const char *name)
+static bool has_file(const char *folder, const char *name)
 {
-    const char *path = bl_pool_printf(pool, "%s%s", folder, name);
-    return path && access(path, F_OK) == 0;
+    return bl_path_exists(bl_path_in(folder, name).text);
 }
 
-static bool holds_set(bl_pool *pool, const char *folder, const bl_named_set *set)
+static bool holds_set(const char *folder, const bl_named_set *set)
 {
     bool whole = true;
     for (int f = 0; f < BL_NAMED_FILES && set->files[f].name; f++)
-        whole &= has_file(pool, folder, set->files[f].name);
-    return whole || (set->unpacked && has_file(pool, folder, set->unpacked));
+        whole &= has_file(folder, set->files[f].name);
+    return whole || (set->unpacked && has_file(folder, set->unpacked));
 }
 
 const char *bl_named_locate(bl_pool *pool, const bl_named_set *set)
@@ -90,7 +89,7 @@ const char *bl_named_locate(bl_pool *pool, const bl_named_set *set)
     const char *folders[] = {folder_below(pool, "BILEVEL_DATA", "", set), cache_folder(pool, set),
                              bl_pool_printf(pool, "/usr/share/datasets/%s", set->folder)};
     for (size_t i = 0; i < sizeof folders / sizeof *folders; i++)
-        if (folders[i] && holds_set(pool, folders[i], set))
+        if (folders[i] && holds_set(folders[i], set))
             return folders[i];
     return NULL;
 }
@@ -110,13 +109,10 @@ bl_status bl_named_fetch(bl_pool *pool, const bl_named_set *set, const bl_notes 
             set->name, set->files[0].url);
     for (int f = 0; f < BL_NAMED_FILES && set->files[f].name; f++) {
         const bl_named_file *file = &set->files[f];
-        const char *path = bl_pool_printf(pool, "%s%s", *folder, file->name);
-        if (!path)
-            return bl_pool_fail(pool, set->name, err);
-        if (access(path, F_OK) == 0)
+        if (has_file(*folder, file->name))
             continue;
-        bl_note(notes, "downloading %s to %s", file->url, path);
-        BL_TRY(bl_download(file->url, file->sum, path, err));
+        bl_note(notes, "downloading %s to %s", file->url, *folder);
+        BL_TRY(bl_download(file->url, file->sum, *folder, file->name, err));
     }
     return BL_OK;
 }

@@ -7,6 +7,8 @@
 /* The largest feature index that a file may use. */
 #define BL_LAST_INDEX (INT32_MAX - 1)
 
+enum { BL_MOST_CLASSES = 50000 };
+
 typedef enum {
     BL_RAW_SPARSE,   /* LIBSVM, Matrix Market */
     BL_RAW_IMAGES,   /* bytes in IDX or .npy */
@@ -74,7 +76,7 @@ bl_status bl_raw_read(bl_pool *pool, const char *path, const bl_read_options *op
 /* NULL if there is no such column. */
 bl_raw_column *bl_raw_find(const bl_raw *raw, const char *name_or_number);
 
-/* Needs `has_text`. Equal cells have equal `codes`. */
+/* Needs `has_text`. Equal cells have equal `codes`, except among a great many labels. */
 static inline const char *bl_raw_cell(const bl_raw_column *column, int64_t row)
 {
     return bl_dictionary_text(&column->texts, column->codes.items[row]).first;

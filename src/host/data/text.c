@@ -7,26 +7,24 @@
 bool bl_span_is(bl_span span, const char *word)
 {
     for (const char *at = span.first; at < span.last; at++, word++)
-        if (!*word || (*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at) != *word)
+        if (!*word || bl_lower(*at) != *word)
             return false;
     return !*word;
+}
+
+bool bl_span_is_ascii(bl_span span)
+{
+    uint8_t bits = 0;
+    const int64_t size = bl_span_size(span);
+#pragma omp simd reduction(| : bits)
+    for (int64_t i = 0; i < size; i++)
+        bits |= (uint8_t)span.first[i];
+    return bits < 128;
 }
 
 bool bl_span_number(bl_span span, double *value)
 {
     return span.first < span.last && bl_scan_number(span.first, span.last, value) == span.last;
-}
-
-bool bl_span_count(bl_span span, int64_t *value)
-{
-    int64_t count = 0;
-    for (const char *at = span.first; at < span.last; at++) {
-        if (*at < '0' || *at > '9')
-            return false;
-        count = count < INT64_MAX / 10 ? 10 * count + (*at - '0') : INT64_MAX;
-    }
-    *value = count;
-    return span.first < span.last;
 }
 
 bool bl_span_word(bl_span *line, bl_span *word)

@@ -24,9 +24,20 @@ static inline bl_span bl_span_of(const char *text)
     return (bl_span){text, text + strlen(text)};
 }
 
+static inline bool bl_span_equal(bl_span a, bl_span b)
+{
+    return bl_span_size(a) == bl_span_size(b) &&
+           memcmp(a.first, b.first, (size_t)bl_span_size(a)) == 0;
+}
+
 static inline bool bl_is_blank(char c)
 {
     return c == ' ' || c == '\t' || c == '\r';
+}
+
+static inline char bl_lower(char c)
+{
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
 }
 
 static inline bl_span bl_span_trim(bl_span span)
@@ -41,11 +52,23 @@ static inline bl_span bl_span_trim(bl_span span)
 /* Whether the span is `word`, which is in lower case, in any case. */
 bool bl_span_is(bl_span span, const char *word);
 
+bool bl_span_is_ascii(bl_span span);
+
 /* Whether all of the span is one number. "inf" and "nan" are numbers. */
 bool bl_span_number(bl_span span, double *value);
 
 /* Whether the span is all digits. Values past INT64_MAX / 10 or so read as INT64_MAX. */
-bool bl_span_count(bl_span span, int64_t *value);
+static inline bool bl_span_count(bl_span span, int64_t *value)
+{
+    int64_t count = 0;
+    for (const char *at = span.first; at < span.last; at++) {
+        if (*at < '0' || *at > '9')
+            return false;
+        count = count < INT64_MAX / 10 ? 10 * count + (*at - '0') : INT64_MAX;
+    }
+    *value = count;
+    return span.first < span.last;
+}
 
 /* Takes the next run of bytes other than spaces and tabs off `line`. False at its end. */
 bool bl_span_word(bl_span *line, bl_span *word);

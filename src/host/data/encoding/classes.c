@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEW_CLASSES = 20, MANY_CLASSES = 1000 };
+enum { FEW_CLASSES = 20, MANY_CLASSES = 1000, RARELY = 5 };
 
 typedef struct {
     const char *text;
@@ -117,6 +117,49 @@ static bl_status check_targets(const bl_coding *coding)
     return BL_OK;
 }
 
+/* The text in lower case and without a closing full stop, as a code in `folded`. */
+static int32_t fold(bl_pool *pool, bl_dictionary *folded, bl_span text)
+{
+    char *copy = bl_pool_printf(pool, "%s", text.first), *end = copy;
+    if (!copy)
+        return -1;
+    for (; *end; end++)
+        *end = bl_lower(*end);
+    return bl_dictionary_add(pool, folded, (bl_span){copy, end - (end > copy && end[-1] == '.')});
+}
+
+/* `Setosa` in a few rows among many of `setosa` would make a class of its own. Where both are
+ * common, as `a` and `A` are among letters, they are meant to differ. */
+static bl_status refuse_misspellings(const bl_coding *coding)
+{
+    const bl_raw_column *column = coding->raw->label;
+    const int64_t count = bl_dictionary_size(&column->texts);
+    const int64_t *uses = bl_count_texts(coding, column);
+    int32_t *folds = BL_NEW(coding->scratch, int32_t, count);
+    int32_t *commonest = BL_NEW(coding->scratch, int32_t, count);
+    bl_dictionary folded = {0};
+    if (!uses || !folds || !commonest)
+        return bl_coding_no_memory(coding);
+    for (int32_t code = 0; code < count; code++) {
+        const int64_t known = bl_dictionary_size(&folded);
+        folds[code] = fold(coding->scratch, &folded, bl_dictionary_text(&column->texts, code));
+        if (folds[code] < 0)
+            return bl_coding_no_memory(coding);
+        if (folds[code] == known || uses[code] > uses[commonest[folds[code]]])
+            commonest[folds[code]] = code;
+    }
+    for (int64_t i = 0; i < coding->rows.count; i++) {
+        const int64_t row = bl_subset_row(coding->rows, i);
+        const int32_t code = column->codes.items[row], usual = commonest[folds[code]];
+        const bl_span text = bl_dictionary_text(&column->texts, usual);
+        if (bl_span_size(text) > 1 && uses[usual] >= RARELY * uses[code])
+            return bl_raw_fail(coding->raw, row, coding->err,
+                               "the label `%s` is written `%s` in most rows; use one spelling",
+                               bl_raw_cell(column, row), text.first);
+    }
+    return BL_OK;
+}
+
 bl_status bl_fit_classes(const bl_coding *coding, bl_task task, bl_encoding *encoding)
 {
     const bl_raw *raw = coding->raw;
@@ -124,22 +167,26 @@ bl_status bl_fit_classes(const bl_coding *coding, bl_task task, bl_encoding *enc
     if (!list_labels(coding, encoding, &list))
         return bl_coding_no_memory(coding);
     /* Spares the sorting of a million targets. */
-    if (task == BL_TASK_GUESS && list.numeric && list.count > 10 * (int64_t)MANY_CLASSES)
+    if (task == BL_TASK_GUESS && list.numeric && list.count > BL_MOST_CLASSES)
         return BL_OK;
     if (task != BL_TASK_REGRESS || list.count <= FEW_CLASSES)
         merge_labels(&list);
     if (list.count < 2)
-        return bl_raw_fail(raw, bl_subset_row(coding->rows, 0), coding->err,
-                           "a single class: `%s` is `%s` here and in every other row",
-                           raw->label->name, list.items[0].text);
+        return bl_raw_fail(
+            raw, bl_subset_row(coding->rows, 0), coding->err,
+            "a single class: the label column `%s` is `%s` here and in every other row",
+            raw->label->name, list.items[0].text);
     if (task == BL_TASK_REGRESS ||
         (task == BL_TASK_GUESS && !looks_like_classes(&list, coding->rows.count)))
         return check_targets(coding);
-    if (list.count > FEW_CLASSES && 2 * list.count > coding->rows.count)
+    if (list.count > BL_MOST_CLASSES ||
+        (list.count > FEW_CLASSES && 2 * list.count > coding->rows.count))
         return bl_fail(coding->err, BL_ERR_DATA,
                        "%s: `%s` has %" PRId64 " different values in %" PRId64
                        " rows, too many to be classes; is it the label column?",
                        raw->path, raw->label->name, list.count, coding->rows.count);
+    if (!list.numeric)
+        BL_TRY(refuse_misspellings(coding));
     return store_classes(coding, &list, encoding);
 }
 

@@ -1,5 +1,5 @@
 /* Tells the user how a file was understood. */
-#include "data/encoding.h"
+#include "data/encoding/parts.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -54,6 +54,25 @@ static void describe_columns(const bl_encoding *encoding, const bl_notes *notes)
                 leaks.text, leaks.count == 1 ? "s" : "");
 }
 
+/* Among large classes, a label that occurs once is often a slip of the pen. */
+static void point_out_lone_labels(const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
+                                  const bl_notes *notes)
+{
+    const int64_t classes = bl_dictionary_size(&encoding->classes);
+    if (!classes || encoding->class_numbers || rows.count < 10 * classes)
+        return;
+    bl_pool scratch = {0};
+    const int64_t *uses =
+        bl_count_texts(&(bl_coding){.scratch = &scratch, .raw = raw, .rows = rows}, raw->label);
+    list lone = {0};
+    for (int64_t code = 0; uses && code < bl_dictionary_size(&raw->label->texts); code++)
+        if (uses[code] == 1)
+            list_add(&lone, bl_dictionary_text(&raw->label->texts, code).first, NULL);
+    if (lone.count)
+        bl_note(notes, "warning: classes with one row, perhaps misspelt: %s", lone.text);
+    bl_pool_clear(&scratch);
+}
+
 void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
                           const bl_notes *notes)
 {
@@ -75,4 +94,5 @@ void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_sub
     if (!classes.count)
         bl_note(notes, "  the labels are numbers to regress on");
     describe_columns(encoding, notes);
+    point_out_lone_labels(encoding, raw, rows, notes);
 }

@@ -78,6 +78,7 @@ static bool read_decorated(bl_span cell, bool decimal_comma, double *value)
         take_digits(&cell, &end);
     }
     skip_currency(&cell);
+    negative = negative || take_mark(&cell, minus);
     const double unit = take_mark(&cell, percent) ? 100 : 1;
     if (cell.first < cell.last || !bl_span_number((bl_span){plain, end}, value))
         return false;
@@ -100,9 +101,12 @@ bool bl_cell_number(bl_span cell, bool decimal_comma, double *value)
 {
     if (!decimal_comma && bl_span_number(cell, value))
         return true;
-    return bl_span_size(cell) < LONGEST_NUMBER &&
-           ((decimal_comma && read_plain_with_comma(cell, value)) ||
-            read_decorated(cell, decimal_comma, value));
+    if (bl_span_size(cell) == 0 || bl_span_size(cell) >= LONGEST_NUMBER)
+        return false;
+    if (decimal_comma && read_plain_with_comma(cell, value))
+        return true;
+    const bool word = bl_lower(*cell.first) >= 'a' && bl_lower(*cell.first) <= 'z';
+    return !word && read_decorated(cell, decimal_comma, value);
 }
 
 bool bl_cell_is_missing(bl_span cell)
@@ -117,13 +121,10 @@ bool bl_cell_is_missing(bl_span cell)
 
 bool bl_cell_is_utf8(bl_span cell)
 {
-    const char *at = cell.first;
-    while (at < cell.last && (uint8_t)*at < 128)
-        at++;
-    if (at == cell.last)
+    if (bl_span_is_ascii(cell))
         return true;
     /* Jansson is the judge, because these texts end up in its files. */
-    json_t *text = json_stringn(at, (size_t)(cell.last - at));
+    json_t *text = json_stringn(cell.first, (size_t)bl_span_size(cell));
     const bool valid = text != NULL;
     json_decref(text);
     return valid;

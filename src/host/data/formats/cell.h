@@ -3,7 +3,7 @@
 
 #include "data/text.h"
 
-/* A number as people write it: 1e-3, 1,234.5 (1.234,5 with `decimal_comma`), $12, 12%, (12).
+/* A number as people write it: 1e-3, 1,234.5 (1.234,5 with `decimal_comma`), $12, 12%, (12), 12-.
  * "inf" and "nan" are numbers. */
 bool bl_cell_number(bl_span cell, bool decimal_comma, double *value);
 

@@ -191,7 +191,10 @@ bl_raw_column *bl_add_column(const bl_reading *reading, const char *name, bl_rol
 bl_status bl_add_cell(const bl_reading *reading, bl_raw_column *column, bl_span text)
 {
     const int64_t known = bl_dictionary_size(&column->texts);
-    const int32_t code = bl_dictionary_add(reading->pool, &column->texts, text);
+    /* So many labels are targets, and looking each one up would take longer than parsing it. */
+    const int32_t code = column->role == BL_ROLE_LABEL && known > BL_MOST_CLASSES
+                             ? bl_dictionary_append(reading->pool, &column->texts, text)
+                             : bl_dictionary_add(reading->pool, &column->texts, text);
     if (code == known && !bl_cell_is_utf8(text))
         return bl_raw_fail(reading->raw, column->codes.count, reading->err,
                            "the text in `%s` is not UTF-8; save the file as UTF-8", column->name);

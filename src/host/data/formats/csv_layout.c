@@ -40,12 +40,6 @@ static bool is_word(bl_span cell)
     return !is_number(cell) && !bl_cell_is_missing(cell);
 }
 
-static bool same(bl_span a, bl_span b)
-{
-    return bl_span_size(a) == bl_span_size(b) &&
-           memcmp(a.first, b.first, (size_t)bl_span_size(a)) == 0;
-}
-
 typedef struct {
     int64_t width, records; /* the commonest number of cells above 1, and how often it occurs */
     int64_t uncut;          /* records of one cell */
@@ -122,11 +116,11 @@ typedef struct {
 
 static bool is_named(bl_span cell, const bl_read_options *options)
 {
-    if (options->label && same(cell, bl_span_of(options->label)))
+    if (options->label && bl_span_equal(cell, bl_span_of(options->label)))
         return true;
     const bl_encoding *like = options->like;
     for (int64_t c = 0; like && like->has_header && c < like->column_count && c < 100; c++)
-        if (same(cell, bl_span_of(like->columns[c].name)))
+        if (bl_span_equal(cell, bl_span_of(like->columns[c].name)))
             return true;
     return false;
 }
@@ -220,9 +214,9 @@ static bl_status study_rows(bl_pool *pool, const bl_read_options *options, bl_cs
             const bool word = is_word(cell);
             below[c].numbers += is_number(cell);
             below[c].words += word;
-            below[c].repeats += word && same(cell, first.cells.items[c]);
+            below[c].repeats += word && bl_span_equal(cell, first.cells.items[c]);
             below[c].changes +=
-                word && c < second.csv.filled && !same(cell, second.csv.cells.items[c]);
+                word && c < second.csv.filled && !bl_span_equal(cell, second.csv.cells.items[c]);
             vote(&s.csv, cell, &votes);
             if (c >= layout->width)
                 layout->width = c + 1;

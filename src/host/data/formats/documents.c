@@ -76,7 +76,7 @@ static bool count_word(bl_documents *documents, int64_t first_tally, bl_span wor
     return BL_PUSH(pool, documents->tallies, ((tally){code, 1}));
 }
 
-/* The thread's locale is UTF-8. */
+/* Text beyond ASCII needs the thread's locale to be UTF-8. */
 static bool count_words(bl_documents *documents, bl_span text)
 {
     const int64_t first_tally = documents->tallies.count;
@@ -113,12 +113,15 @@ bl_status bl_documents_add(bl_documents *documents, const char *name, bl_bytes b
     if (memchr(bytes.data, '\0', (size_t)bytes.size))
         return bl_fail(reading->err, BL_ERR_DATA, "%s: %s is not a UTF-8 text file",
                        reading->raw->path, name);
-    const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+    /* Opening the locale takes longer than reading a short text, and ASCII does without. */
+    const bl_span text = {bytes.data, bytes.data + bytes.size};
+    const bool ascii = bl_span_is_ascii(text);
+    const locale_t utf8 = newlocale(LC_CTYPE_MASK, ascii ? "C" : "C.UTF-8", (locale_t)0);
     if (!utf8)
         return bl_fail(reading->err, BL_ERR_DATA, "reading %s needs the system's C.UTF-8 locale",
                        reading->raw->path);
     const locale_t previous = uselocale(utf8);
-    const bool fits = count_words(documents, (bl_span){bytes.data, bytes.data + bytes.size});
+    const bool fits = count_words(documents, text);
     uselocale(previous);
     freelocale(utf8);
     file.count = documents->tallies.count - file.first;
@@ -200,6 +203,7 @@ bl_status bl_documents_finish(bl_documents *documents)
         }
     }
     bl_pool_drop(pool, documents->tallies.items);
+ bl_pool_drop(pool, documents->latest.items);
     raw->format = "text files";
     raw->kind = BL_RAW_DOCUMENTS;
     raw->matrix = (bl_dataset){.rows = rows,

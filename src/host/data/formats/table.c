@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum {
+    SHORT_COUNT = 4,    /* digits; pixels and flags skip the general parser */
     TRIAL_ROWS = 200,   /* read first, to find most text columns before the whole file is */
     FEW_CATEGORIES = 16 /* so many distinct numbers beside words may be codes: 1, 2, 3+ */
 };
@@ -34,8 +35,13 @@ static bl_status fail_not_number(const bl_reading *reading, const bl_raw_column 
 }
 
 /* NAN if the cell is missing. */
-static bool read_number(bl_span cell, bool decimal_comma, double *value)
+static inline bool read_number(bl_span cell, bool decimal_comma, double *value)
 {
+    int64_t count;
+    if (bl_span_size(cell) <= SHORT_COUNT && bl_span_count(cell, &count)) {
+        *value = (double)count;
+        return true;
+    }
     if (bl_cell_number(cell, decimal_comma, value))
         return !isinf(*value);
     *value = NAN;
