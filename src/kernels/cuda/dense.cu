@@ -6,9 +6,12 @@
 
 enum { QUAD = 4, ROWS = BL_DENSE_WARP_ROWS, MOST_THREADS = 256 };
 
+namespace
+{
 struct alignas(16) quad {
     real at[QUAD];
 };
+} // namespace
 
 #define QUAD_OPERATOR(sign)                                                        \
     BL_DEVICE_FUNCTION quad operator sign(quad a, quad b)                          \
@@ -211,49 +214,51 @@ BL_DEVICE_FUNCTION void go_backward(const bl_dense_pass_args *args, part_task ta
     }
 }
 
-/* Ends the backward pass for one agent, a quad of features at a time. */
-struct finisher {
+/* One thread's share in ending an agent's backward pass, a quad of features at a time. */
+typedef struct {
     const bl_linear_pass *pass;
     int64_t agent;
     double norm2[BL_LANES + 1]; /* the channels', then that of dx */
     quad cross;                 /* the sum over classes of y v */
+} ending;
 
-    __device__ __forceinline__ void weights(int channel, int64_t c, int64_t feature, quad sum)
-    {
-        const bl_finish finish = bl_finish_of(pass, channel, agent);
-        const int64_t place = c * pass->layout.features + feature;
-        if (channel == 1 && pass->dx.data)
-            cross = cross + load_quad(bl_row(pass->channel[0].in, agent) + place) *
-                                load_quad(finish.in + place);
-        quad result;
-        const auto store = [&](real *to, quad value) { store_quad(to, result = value); };
-        BL_FINISH_WEIGHTS(quad, load_quad, store, pass->kind, finish, place, sum,
-                          load_quad(bl_row(pass->ridge, agent) + feature));
-        if (pass->channel[channel].norm2.data)
-            norm2[channel] += square_of(result);
-    }
+BL_DEVICE_FUNCTION void finish_weights(ending &end, int channel, int64_t c, int64_t feature,
+                                       quad sum)
+{
+    const bl_linear_pass *pass = end.pass;
+    const bl_finish finish = bl_finish_of(pass, channel, end.agent);
+    const int64_t place = c * pass->layout.features + feature;
+    if (channel == 1 && pass->dx.data)
+        end.cross = end.cross + load_quad(bl_row(pass->channel[0].in, end.agent) + place) *
+                                    load_quad(finish.in + place);
+    quad result; /* the last value stored is that of `out` */
+    const auto store = [&](real *to, quad value) { store_quad(to, result = value); };
+    BL_FINISH_WEIGHTS(quad, load_quad, store, pass->kind, finish, place, sum,
+                      load_quad(bl_row(pass->ridge, end.agent) + feature));
+    if (pass->channel[channel].norm2.data)
+        end.norm2[channel] += square_of(result);
+}
 
-    __device__ __forceinline__ void features(int64_t feature)
-    {
-        if (!pass->dx.data)
-            return;
-        const quad dx = (real)-1 * load_quad(bl_row(pass->ridge, agent) + feature) * cross;
-        store_quad(bl_row(pass->dx, agent) + feature, dx);
-        norm2[BL_LANES] += square_of(dx);
-        cross = {};
-    }
+BL_DEVICE_FUNCTION void finish_dx(ending &end, int64_t feature)
+{
+    if (!end.pass->dx.data)
+        return;
+    const quad dx = (real)-1 * load_quad(bl_row(end.pass->ridge, end.agent) + feature) * end.cross;
+    store_quad(bl_row(end.pass->dx, end.agent) + feature, dx);
+    end.norm2[BL_LANES] += square_of(dx);
+    end.cross = {};
+}
 
-    __device__ __forceinline__ void norms(void)
-    {
+BL_DEVICE_FUNCTION void finish_norms(const ending &end)
+{
 #pragma unroll
-        for (int k = 0; k <= BL_LANES; k++) {
-            double *out = k < BL_LANES ? pass->channel[k].norm2.data : pass->dx_norm2.data;
-            const double total = out ? bl_block_sum(norm2[k]) : 0;
-            if (out && threadIdx.x == 0)
-                out[agent] = total;
-        }
+    for (int k = 0; k <= BL_LANES; k++) {
+        double *out = k < BL_LANES ? end.pass->channel[k].norm2.data : end.pass->dx_norm2.data;
+        const double total = out ? bl_block_sum(end.norm2[k]) : 0;
+        if (out && threadIdx.x == 0)
+            out[end.agent] = total;
     }
-};
+}
 
 template <typename Entry, int CLASSES>
 static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1)
@@ -277,7 +282,7 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
         return;
     __syncthreads();
 
-    finisher finish = {pass, agent};
+    ending end = {pass, agent};
     for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD) {
         for (int64_t first = 0; first < classes; first += CLASSES) {
             const int count = (int)bl_min_int(CLASSES, classes - first);
@@ -298,14 +303,14 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
                                        (column + c) * features + j,
                                    unit_of<Entry>() * sums[c]);
                     else if (c < count && pass->channel[channel].out.data)
-                        finish.weights(channel, first + c, j, unit_of<Entry>() * sums[c]);
+                        finish_weights(end, channel, first + c, j, unit_of<Entry>() * sums[c]);
             }
         }
         if (!partials)
-            finish.features(j);
+            finish_dx(end, j);
     }
     if (!partials)
-        finish.norms();
+        finish_norms(end);
 }
 
 static __global__ void __launch_bounds__(MOST_THREADS)
@@ -314,16 +319,16 @@ static __global__ void __launch_bounds__(MOST_THREADS)
     const bl_linear_pass *pass = &args.pass;
     const int64_t classes = pass->layout.classes, features = pass->layout.features;
     const real *sums = partials + blockIdx.x * args.slices * bl_dense_sum_reals(pass);
-    finisher finish = {pass, blockIdx.x};
+    ending end = {pass, blockIdx.x};
     for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD) {
 #pragma unroll
         for (int channel = 0; channel < BL_LANES; channel++)
             for (int64_t c = 0; pass->channel[channel].out.data && c < classes; c++)
-                finish.weights(channel, c, j,
+                finish_weights(end, channel, c, j,
                                load_quad(sums + (channel * classes + c) * features + j));
-        finish.features(j);
+        finish_dx(end, j);
     }
-    finish.norms();
+    finish_norms(end);
 }
 
 BL_KERNEL(dense_pass)
