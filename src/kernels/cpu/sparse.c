@@ -32,6 +32,11 @@ static panels panels_in(real *matrix, int64_t lines, sweep now)
     return (panels){matrix + now.first * lines, matrix + (now.first + now.whole) * lines};
 }
 
+static panels lines_on(panels start, sweep now, int64_t lines)
+{
+    return (panels){start.whole + lines * now.whole, start.narrow + lines * now.narrow};
+}
+
 /* Sums of gathered lines: to[channel] gets a line of sums for each line of the matrix in turn. */
 typedef struct {
     bl_sparse_lines matrix;
@@ -147,11 +152,8 @@ static void side_tasks(const void *context, int64_t first, int64_t last, int thr
         job.part = block < lower ? BL_LOWER_ROWS : BL_UPPER_ROWS;
         const int64_t place = rows->first[job.part] + (block - job.part * lower) * SIDE_ROWS;
         panels to[BL_LANES];
-        for (int c = 0; c < pass->channels; c++) {
-            to[c] = panels_in(side_logits(&job, side, c), job.places, now);
-            to[c].whole += place * now.whole;
-            to[c].narrow += place * now.narrow;
-        }
+        for (int c = 0; c < pass->channels; c++)
+            to[c] = lines_on(panels_in(side_logits(&job, side, c), job.places, now), now, place);
         gather_rows(&job, job.args->side_rows[side], 0, place,
                     bl_min_int(place + SIDE_ROWS, rows->last[job.part]), now, to);
     }
@@ -279,6 +281,22 @@ static panels own_sums(const pass_job *job, int thread, int channel, int64_t lin
     return (panels){sums, sums + lines * PANEL};
 }
 
+static void gather_columns(const pass_job *job, bl_part part, bl_column_tile tile, sweep now,
+                           const panels sums[BL_LANES])
+{
+    const bl_linear_pass *pass = &job->args->pass;
+    gathering columns = {job->args->columns[part], NULL, tile.first, tile.last,
+                         part == BL_UPPER_ROWS};
+    for (int c = 0; c < pass->channels; c++)
+        if (bl_goes_backward(pass, c, part)) {
+            columns.from[columns.channels] = panels_in(residuals_of(job, c), job->places, now);
+            columns.to[columns.channels++] = sums[c];
+        } else if (part == BL_LOWER_ROWS) {
+            clear_sums(sums[c], now, tile.last - tile.first);
+        }
+    gather(&columns, now);
+}
+
 static void column_tasks(const void *context, int64_t first, int64_t last, int thread)
 {
     const pass_job *job = context;
@@ -288,22 +306,11 @@ static void column_tasks(const void *context, int64_t first, int64_t last, int t
         const sweep now = sweep_of(pass->layout.width, task / args->tile_count);
         const bl_column_tile tile = args->tiles[task % args->tile_count];
         const int64_t count = tile.last - tile.first;
+        const panels sums[] = {own_sums(job, thread, 0, count), own_sums(job, thread, 1, count)};
+        gather_columns(job, BL_LOWER_ROWS, tile, now, sums);
+        gather_columns(job, BL_UPPER_ROWS, tile, now, sums);
         for (int c = 0; c < pass->channels; c++)
-            if (!bl_goes_backward(pass, c, BL_LOWER_ROWS))
-                clear_sums(own_sums(job, thread, c, count), now, count);
-        for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++) {
-            gathering columns = {args->columns[part], NULL, tile.first, tile.last,
-                                 part == BL_UPPER_ROWS};
-            for (int c = 0; c < pass->channels; c++)
-                if (bl_goes_backward(pass, c, part)) {
-                    columns.from[columns.channels] =
-                        panels_in(residuals_of(job, c), job->places, now);
-                    columns.to[columns.channels++] = own_sums(job, thread, c, count);
-                }
-            gather(&columns, now);
-        }
-        for (int c = 0; c < pass->channels; c++)
-            finish_features(pass, c, 0, now, own_sums(job, thread, c, count), tile.first, count);
+            finish_features(pass, c, 0, now, sums[c], tile.first, count);
     }
 }
 
