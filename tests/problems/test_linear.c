@@ -403,6 +403,19 @@ Test(device_linear, sparse_rows_match_naive_loops)
     check_storage(BL_SPARSE_ROWS);
 }
 
+Test(linear, sparse_indices_past_16_bits_match_naive_loops)
+{
+    const shape shapes[] = {
+        {BL_SPARSE_ROWS, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 4, 66000, 2, 1, true},
+        {BL_SPARSE_ROWS, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 66000, 3, 2, 1}};
+    for (int s = 0; s < 2; s++) {
+        fixture f;
+        open_fixture(&f, shapes[s], BL_DOUBLE, 1);
+        check_descent(&f, 1);
+        close_fixture(&f);
+    }
+}
+
 Test(device_linear, dense_rows_match_naive_loops)
 {
     check_storage(BL_DENSE_ROWS);

@@ -49,6 +49,11 @@ typedef struct {
 
 enum { WIDES = PANEL / BL_WIDE };
 
+BL_INLINE int64_t index_at(bl_sparse_lines matrix, int64_t entry, bool is_short)
+{
+    return is_short ? matrix.short_index[entry] : matrix.index[entry];
+}
+
 #define NAME(name) name##_0
 #define NARROW 0
 #include "cpu/sparse_gather.h"

@@ -24,23 +24,26 @@ BL_INLINE void NAME(add_entry)(NAME(sums) * sums, const panels *from, int64_t in
     }
 }
 
-BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels)
+BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels, bool is_short)
 {
-    const int32_t *index = job->matrix.index;
-    const real *value = job->matrix.value;
+    const bl_sparse_lines matrix = job->matrix;
+    const real *value = matrix.value;
     const panels from[] = {job->from[0], job->from[1]};
     for (int64_t place = job->first; place < job->last; place++) {
-        const int64_t *ends = job->matrix.offsets + (job->picked ? job->picked[place] : place);
+        const int64_t *ends = matrix.offsets + (job->picked ? job->picked[place] : place);
         const int64_t line = place - job->first, last = ends[1];
         /* Two sets of sums hide the latency of the additions. */
         NAME(sums) even = {0}, odd = {0};
         int64_t entry = ends[0];
         for (; entry + 1 < last; entry += 2) {
-            NAME(add_entry)(&even, from, index[entry], value[entry], whole, channels);
-            NAME(add_entry)(&odd, from, index[entry + 1], value[entry + 1], whole, channels);
+            NAME(add_entry)
+            (&even, from, index_at(matrix, entry, is_short), value[entry], whole, channels);
+            NAME(add_entry)
+            (&odd, from, index_at(matrix, entry + 1, is_short), value[entry + 1], whole, channels);
         }
         if (entry < last)
-            NAME(add_entry)(&even, from, index[entry], value[entry], whole, channels);
+            NAME(add_entry)
+            (&even, from, index_at(matrix, entry, is_short), value[entry], whole, channels);
         for (int c = 0; c < channels; c++) {
             for (int i = 0; whole && i < WIDES; i++) {
                 real *to = job->to[c].whole + line * PANEL + i * BL_WIDE;
@@ -56,16 +59,24 @@ BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels
     }
 }
 
+BL_INLINE void NAME(gather_panels)(const gathering *job, bool whole)
+{
+    if (job->channels == 2 && job->matrix.short_index)
+        NAME(gather_lines)(job, whole, 2, true);
+    else if (job->channels == 2)
+        NAME(gather_lines)(job, whole, 2, false);
+    else if (job->matrix.short_index)
+        NAME(gather_lines)(job, whole, 1, true);
+    else
+        NAME(gather_lines)(job, whole, 1, false);
+}
+
 static void NAME(gather)(const gathering *job, bool whole)
 {
-    if (whole && job->channels == 2)
-        NAME(gather_lines)(job, true, 2);
-    else if (whole)
-        NAME(gather_lines)(job, true, 1);
-    else if (job->channels == 2)
-        NAME(gather_lines)(job, false, 2);
+    if (whole || !NARROW)
+        NAME(gather_panels)(job, true);
     else
-        NAME(gather_lines)(job, false, 1);
+        NAME(gather_panels)(job, false);
 }
 
 #undef NAME

@@ -175,6 +175,7 @@ typedef struct {
 typedef struct {
     const int64_t *offsets;
     const int32_t *index;
+    const uint16_t *short_index; /* on the CPU, where they fit; `index` may then be NULL */
     const void *value;
 } bl_sparse_lines;
 

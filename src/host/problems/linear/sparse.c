@@ -198,13 +198,27 @@ static bool stored_columns(bl_pool *pool, const bl_linear_rows *rows, bl_set set
     return true;
 }
 
-static bl_sparse_lines on_device(bl_plan *plan, const host_lines *lines)
+/* Uploads the lines, whose indices are below `limit`, and drops them. Short indices save the CPU's
+ * gathers a quarter of their stream; lines that are also `searched` keep the long ones. */
+static bl_sparse_lines move_to_device(bl_problem *problem, host_lines *lines, int64_t limit,
+                                      bool searched)
 {
+    bl_plan *plan = problem->plan;
     const int64_t entries = lines->offsets[lines->count];
-    return (bl_sparse_lines){
-        bl_device_copy(plan, lines->offsets, lines->count + 1, sizeof(int64_t)),
-        bl_device_copy(plan, lines->index, entries, sizeof(int32_t)),
-        bl_device_reals(plan, lines->value, entries)};
+    const bool shortens = bl_plan_device(plan)->kind == BL_CPU && limit <= UINT16_MAX + 1;
+    bl_sparse_lines moved = {
+        .offsets = bl_device_copy(plan, lines->offsets, lines->count + 1, sizeof(int64_t)),
+        .value = bl_device_reals(plan, lines->value, entries)};
+    if (searched || !shortens)
+        moved.index = bl_device_copy(plan, lines->index, entries, sizeof(int32_t));
+    if (shortens) {
+        uint16_t *shortened = (uint16_t *)lines->value; /* which is no longer needed */
+        for (int64_t entry = 0; entry < entries; entry++)
+            shortened[entry] = (uint16_t)lines->index[entry];
+        moved.short_index = bl_device_copy(plan, shortened, entries, sizeof(uint16_t));
+    }
+    drop_lines(&problem->pool, lines);
+    return moved;
 }
 
 static int64_t column_length(const host_lines columns[2], int64_t j)
@@ -235,7 +249,7 @@ static int sides_for(bl_weight_layout layout, double row_entries)
 static bool deal_tiles(const bl_linear_rows *rows, const host_lines columns[2], int8_t *side_of,
                        bl_sparse_pass_args *args)
 {
-    enum { TILES = 24, FINISH_WORK = 8, LEAST_WORK = 8192 };
+    enum { TILES = 24, FINISH_WORK = 12, LEAST_WORK = 8192 };
     bl_pool *pool = &rows->problem->pool;
     const int64_t count = columns[0].count;
     const int64_t tile_work =
@@ -280,8 +294,7 @@ static bool upload_rows(const bl_linear_rows *rows, const host_lines *columns, i
         if (round == 0 && !make_room(pool, &lines))
             return false;
     }
-    *out = on_device(rows->problem->plan, &lines);
-    drop_lines(pool, &lines);
+    *out = move_to_device(rows->problem, &lines, rows->layout.features, !side_of);
     return true;
 }
 
@@ -307,11 +320,9 @@ static bool upload_matrices(const bl_linear_rows *rows, bl_sparse_pass_args *arg
     for (int side = 0; args->sides == 2 && side < 2; side++)
         if (!upload_rows(rows, columns, BL_TEST, side_of, side, &args->side_rows[side]))
             return false;
-    for (bl_set set = BL_TRAIN; set < BL_SETS; set++) {
-        if (set != BL_TEST)
-            args->columns[set] = on_device(plan, &columns[set]);
-        drop_lines(pool, &columns[set]);
-    }
+    for (bl_set set = BL_TRAIN; set <= BL_VAL; set++)
+        args->columns[set] = move_to_device(rows->problem, &columns[set], rows->ends[set], false);
+    drop_lines(pool, &columns[BL_TEST]);
     bl_pool_drop(pool, side_of);
     return true;
 }
