@@ -111,9 +111,9 @@ bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps,
         if (!isfinite(left))
             outcome->fault = "overflowed";
         else if (stuck != 0)
-            outcome->fault = "met a direction without positive curvature";
+            outcome->fault = BL_CG_STUCK;
         else if (outcome->steps >= most_steps)
-            outcome->fault = "reached its limit of steps";
+            outcome->fault = BL_CG_CAPPED;
         if (outcome->fault)
             return BL_OK;
         BL_TRY(bl_replay(plan, cg->step, 1, err));

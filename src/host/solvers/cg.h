@@ -33,6 +33,9 @@ void bl_cg_start(const bl_cg *cg, bool warm);
 
 enum { BL_CG_STEPS = 5000 };
 
+#define BL_CG_STUCK "met a direction without positive curvature"
+#define BL_CG_CAPPED "reached its limit of steps"
+
 typedef struct {
     int64_t steps;
     double residual;   /* relative to b */

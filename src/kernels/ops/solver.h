@@ -10,10 +10,10 @@ typedef struct {
     bl_vec vec;
 } bl_invert_args;
 
-/* Unless `radius` is 0, adds to x and `last` one uniform draw from the ball of that radius, over
+/* Unless `radius` is 0, adds to x one uniform draw from the ball of that radius, over
  * the entries where `mask` is not 0. */
 typedef struct {
-    bl_vec x, last, mask;
+    bl_vec x, mask;
     bl_num radius, draw;
     uint64_t seed;
 } bl_perturb_args;

@@ -31,13 +31,9 @@ BL_TEAM(perturb_team, bl_perturb_args)
     const double norm = sqrt(bl_team_sum(squares));
     const double volume = bl_random_uniform(stream, draw, (uint64_t)args->x.length);
     const double scale = radius * pow(volume, 1 / bl_team_sum(entries)) / norm;
-    BL_EACH (i, args->x.length) {
-        if (mask[i] == 0)
-            continue;
-        const real shift = (real)(scale * bl_random_normal(stream, draw, (uint64_t)i));
-        bl_row(args->x, 0)[i] += shift;
-        bl_row(args->last, 0)[i] += shift;
-    }
+    BL_EACH (i, args->x.length)
+        if (mask[i] != 0)
+            bl_row(args->x, 0)[i] += (real)(scale * bl_random_normal(stream, draw, (uint64_t)i));
 }
 
 BL_KERNEL(perturb)

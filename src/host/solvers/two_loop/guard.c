@@ -1,0 +1,100 @@
+/* For solvers given by name alone. Badly scaled data can put the lower level beyond the reach of
+ * gradient steps, and h then points anywhere. Newton-CG takes over where that shows. */
+#include "solvers/two_loop/loop.h"
+
+#include <stdio.h>
+
+#define WORST_CONDITION 1e6
+#define TOLERANCE 1e-5
+enum { AUDITED_ESTIMATES = 32 };
+
+static bl_status solve_exactly(bl_loop *loop, bl_error *err)
+{
+    BL_TRY(bl_lower_solve_run(loop->guard.solve, TOLERANCE, err));
+    return bl_replay(loop->plan, loop->guard.adopt, 1, err);
+}
+
+static bl_status estimate(bl_loop *loop, bl_error *err)
+{
+    if (loop->guard.in_charge == 0) {
+        BL_TRY(bl_replay(loop->plan, loop->guard.own, 1, err));
+        if (!loop->inner.fell_short)
+            return BL_OK;
+        loop->guard.in_charge = 1;
+    }
+    BL_TRY(solve_exactly(loop, err));
+    const char *shortfall = bl_lower_shortfall(loop->guard.solve);
+    snprintf(loop->solver->remark, sizeof loop->solver->remark,
+             "Newton-CG took over the estimate: the lower level is too ill-conditioned for this "
+             "solver's own steps%s%s",
+             shortfall ? "; " : "", shortfall ? shortfall : "");
+    return BL_OK;
+}
+
+/* Records a lower bound on the condition number: the largest eigenvalue over the least diagonal
+ * entry. */
+static bl_num condition(bl_loop *loop)
+{
+    const bl_point at = {loop->at, loop->y};
+    const bl_vec work = loop->curvature.work;
+    bl_linearize(loop->problem, at);
+    if (!bl_diagonal(loop->problem, at, work))
+        return bl_const(1);
+    BL_RECORD(loop->plan, invert, .vec = work);
+    return bl_multiply(loop->plan, loop->curvature.largest, bl_largest(loop->plan, work));
+}
+
+void bl_record_guarded(bl_loop *loop)
+{
+    bl_plan *plan = loop->plan;
+    const bl_vec v = loop->v.data ? loop->v : bl_loop_vector(loop, "v", BL_SPACE_Y);
+    const bl_vec truth = bl_vector_like(plan, loop->h);
+    bl_keep_host(plan, "newton_in_charge", &loop->guard.in_charge, 1);
+    loop->guard.own = loop->estimate;
+    loop->guard.solve = bl_lower_solve_new(loop->problem, &loop->solver->pool,
+                                           (bl_point){loop->at, loop->y, v}, (bl_num){0}, truth);
+    bl_begin(plan);
+    bl_copy(plan, loop->h, truth);
+    if (loop->z.data)
+        bl_copy(plan, loop->z, loop->y);
+    loop->guard.adopt = bl_end(plan);
+
+    bl_begin(plan);
+    loop->guard.condition = condition(loop);
+    loop->guard.inspect = bl_end(plan);
+
+    bl_begin(plan);
+    bl_repeat(plan, loop->guard.own, 1);
+    loop->guard.agreement = bl_dot(plan, loop->h, truth);
+    loop->guard.audit = bl_end(plan);
+
+    bl_loop_decide(loop, estimate);
+}
+
+/* Whether sampled estimates at the start point the way of the hypergradient, beyond chance. */
+static bl_status audit(bl_loop *loop, bool *passed, bl_error *err)
+{
+    double sum = 0, squares = 0;
+    for (int i = 0; i < AUDITED_ESTIMATES; i++) {
+        double agreement;
+        BL_TRY(bl_replay(loop->plan, loop->guard.audit, 1, err));
+        BL_TRY(bl_read_number(loop->plan, loop->guard.agreement, &agreement, err));
+        sum += agreement;
+        squares += agreement * agreement;
+    }
+    *passed = sum >= sqrt(squares);
+    return BL_OK;
+}
+
+bl_status bl_guard_start(bl_loop *loop, bl_error *err)
+{
+    double kappa;
+    BL_TRY(bl_replay(loop->plan, loop->guard.inspect, 1, err));
+    BL_TRY(bl_read_number(loop->plan, loop->guard.condition, &kappa, err));
+    BL_TRY(solve_exactly(loop, err));
+    bool able = kappa <= WORST_CONDITION;
+    if (able && loop->method.sampled)
+        BL_TRY(audit(loop, &able, err));
+    loop->guard.in_charge = !able;
+    return BL_OK;
+}

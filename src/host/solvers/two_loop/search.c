@@ -1,0 +1,104 @@
+/* The automatic outer step: backtracking on the function that the estimate is the gradient of. */
+#include "solvers/line_search.h"
+#include "solvers/two_loop/loop.h"
+
+#include <string.h>
+
+enum { TRIALS = 10 };
+#define LONGEST_STEP 1e30
+
+static bl_status try_step(bl_loop *loop, double step, bl_line_end *from, bl_line_end *to,
+                          double *noise, bl_error *err)
+{
+    bl_plan *plan = loop->plan;
+    bl_write_number(plan, loop->search.step, &step);
+    BL_TRY(bl_read_number(plan, loop->search.merit, &from->value, err));
+    BL_TRY(bl_replay(plan, loop->search.trial, 1, err));
+    BL_TRY(bl_read_number(plan, loop->search.merit, &to->value, err));
+    BL_TRY(bl_read_number(plan, loop->search.slopes[0], &from->slope, err));
+    BL_TRY(bl_read_number(plan, loop->search.slopes[1], &to->slope, err));
+    return bl_read_number(plan, loop->search.noise, noise, err);
+}
+
+/* What to multiply the step by after a trial; 0 if the trial must be taken back. */
+static double verdict(bl_line_end from, bl_line_end to, double noise)
+{
+    if (bl_step_descends(from, to, noise))
+        return to.slope <= 0.6 * from.slope ? 2 : to.slope > -0.5 * from.slope ? 0.7 : 1;
+    /* Unfinished inner solves make the merit drift. If the slope has held, the step is not the
+     * cause, and no shorter one would do better. */
+    return from.slope <= 0 && to.slope <= 0.9 * from.slope && to.slope >= 1.1 * from.slope &&
+           isfinite(to.value);
+}
+
+static bl_status search(bl_loop *loop, bl_error *err)
+{
+    bl_plan *plan = loop->plan;
+    const double in_charge = loop->guard.in_charge;
+    char remark[sizeof loop->solver->remark];
+    memcpy(remark, loop->solver->remark, sizeof remark);
+    double step, factor = 0;
+    BL_TRY(bl_read_number(plan, loop->search.step, &step, err));
+    BL_TRY(bl_replay(plan, loop->search.snapshot.save, 1, err));
+
+    for (int trial = 0; trial < TRIALS && factor == 0; trial++) {
+        bl_line_end from, to;
+        double noise;
+        BL_TRY(try_step(loop, step, &from, &to, &noise, err));
+        factor = verdict(from, to, noise);
+        step = fmin(LONGEST_STEP, step * (factor > 0 ? factor : bl_step_cut(from, to)));
+        if (factor == 0) {
+            BL_TRY(bl_replay(plan, loop->search.retreat, 1, err));
+            loop->guard.in_charge = in_charge;
+            memcpy(loop->solver->remark, remark, sizeof remark);
+        }
+    }
+    bl_write_number(plan, loop->search.step, &step);
+    /* If no step helped, the estimate was too rough: x stays, and the inner solves go on. */
+    return factor > 0 ? BL_OK : bl_replay(plan, loop->search.evaluate, 1, err);
+}
+
+void bl_record_search(bl_loop *loop, bl_program *move, int64_t mark)
+{
+    bl_plan *plan = loop->plan;
+    loop->search.merit = bl_loop_number(loop, "merit", 0);
+    loop->search.noise = bl_number(plan, 1, 0);
+    loop->search.snapshot = bl_snapshot_since(plan, mark);
+    bl_keep_number(plan, "outer_step", loop->search.step);
+
+    bl_begin(plan);
+    bl_repeat(plan, loop->estimate, 1);
+    bl_record_merit(loop, loop->search.merit, loop->search.noise);
+    loop->search.evaluate = bl_end(plan);
+
+    /* The first trial moves x by 1. */
+    bl_begin(plan);
+    bl_repeat(plan, loop->search.evaluate, 1);
+    bl_assign(
+        plan, loop->search.step,
+        bl_min(plan, bl_divide(plan, bl_const(1), bl_norm(plan, loop->h)), bl_const(LONGEST_STEP)));
+    loop->search.start = bl_end(plan);
+
+    const bl_vec change = bl_vector_like(plan, loop->x);
+    bl_begin(plan);
+    bl_copy(plan, change, loop->at);
+    bl_repeat(plan, move, 1);
+    bl_combine(plan, change, BL_SUM(bl_plus(loop->at), bl_minus(change)));
+    loop->search.slopes[0] = bl_dot(plan, loop->h, change);
+    bl_repeat(plan, loop->search.evaluate, 1);
+    loop->search.slopes[1] = bl_dot(plan, loop->h, change);
+    loop->search.trial = bl_end(plan);
+
+    bl_begin(plan);
+    bl_repeat(plan, loop->search.snapshot.restore, 1);
+    if (loop->method.outer_momentum) { /* the next trial starts from rest */
+        bl_copy(plan, loop->x, loop->at);
+        bl_clear(plan, loop->velocity);
+        bl_assign(plan, loop->k, bl_const(0));
+        bl_assign(plan, loop->moved, bl_const(0));
+        bl_assign(plan, loop->restarts, bl_add(plan, loop->restarts, bl_const(1)));
+    }
+    loop->search.retreat = bl_end(plan);
+
+    bl_loop_decide(loop, search);
+}
