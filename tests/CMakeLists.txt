@@ -9,7 +9,7 @@ target_link_libraries(bilevel_test_objects PUBLIC
 add_executable(bilevel-tests)
 target_link_libraries(bilevel-tests PRIVATE bilevel_test_objects bilevel_core bilevel_cuda_loader)
 
-option(BILEVEL_SHIM "Build and run the CUDA kernels on the host" OFF)
+option(BILEVEL_SHIM "Build and run the CUDA kernels on the host" ON)
 if(BILEVEL_SHIM)
   add_subdirectory(shim)
 else()

@@ -28,9 +28,10 @@ constexpr int PROCESSORS = 3; /* few, so that loops over a resident grid go roun
 std::recursive_mutex mutex;
 using lock = std::lock_guard<std::recursive_mutex>;
 
-std::map<const char *, size_t, std::greater<>> allocations;
-std::map<const void *, size_t> shared_limits;
-std::map<std::thread::id, bool> captures; /* whether each is spoilt */
+/* Never destroyed, since a test may free its plans at exit. */
+auto &allocations = *new std::map<const char *, size_t, std::greater<>>;
+auto &shared_limits = *new std::map<const void *, size_t>;
+auto &captures = *new std::map<std::thread::id, bool>; /* whether each is spoilt */
 
 void open_memory([[maybe_unused]] bool open)
 {

@@ -10,6 +10,8 @@ add_compile_options($<$<BOOL:${BILEVEL_WERROR}>:-Werror=all-warnings>)
 find_package(CUDAToolkit 12 REQUIRED)
 add_library(bilevel-cuda MODULE ${cuda_backend})
 target_link_libraries(bilevel-cuda PRIVATE CUDA::cublas CUDA::cusparse)
+set_target_properties(bilevel-cuda PROPERTIES
+  BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR} INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 target_link_options(bilevel-cuda PRIVATE LINKER:--no-undefined)
 
 foreach(bits 32 64)

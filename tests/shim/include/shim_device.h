@@ -10,7 +10,8 @@
 #define __device__
 #define __host__
 #define __grid_constant__
-#define __forceinline__ inline
+/* Always, or the linker would take one precision's member function for the other's. */
+#define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 /* Blocks run one at a time. Being thread-local gathers the arrays where they can be poisoned. */
