@@ -119,6 +119,7 @@ static bl_status draw_tasks(bl_problem *problem, const bl_meta_options *options,
     BL_TRY(
         bl_corpus_load(problem->context.data, &(bl_corpus_request){options->data}, &corpus, err));
     const bl_dataset *data = corpus.data;
+    problem->data_digest = corpus.digest;
     if (data->storage != BL_BYTE_ROWS || data->features != PIXELS)
         return bl_fail(err, BL_ERR_DATA, "meta-learning needs 3 x 32 x 32 images, and %s has none",
                        options->data);

@@ -1,0 +1,14 @@
+# The same 6,000 + 6,000 MNIST images, shared among 8 to 1,024 agents on a ring.
+title: MNIST as the number of agents grows
+notes:
+  - Losses and accuracies are those of the mean model. On a large ring the agents are far from it, as the consensus error shows.
+  - x barely moves in these runs, so the accuracy tests the lower level only.
+problem: {name: softmax-hpo, data: mnist}
+solver:
+  - {name: adasdbo, label: AdaSDBO}
+  - {name: adasdbo+, label: AdaSDBO+}
+  - {name: sldbo, label: SLDBO, step_size: 0.1}
+network: {topology: ring}
+run: {steps: 300, record_every: 10, solve: never}
+sweep:
+  network.agents: [8, 32, 128, 1024]

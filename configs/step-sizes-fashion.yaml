@@ -1,0 +1,13 @@
+# Fashion-MNIST after 1,000 rounds, for steps from 0.001 to 100.
+title: Robustness to the step size, on Fashion-MNIST
+notes:
+  - The baselines are our versions. One value sets the steps on x, y and v together.
+problem: {name: softmax-hpo, data: fashion-mnist, train_rows: 2000, val_rows: 2000}
+solver:
+  - {name: adasdbo, label: AdaSDBO}
+  - {name: adasdbo+, label: AdaSDBO+}
+  - {name: sldbo, label: SLDBO}
+network: {agents: 8, topology: ring}
+run: {steps: 1000, record_every: 50, solve: never}
+sweep:
+  solver.step_size: [0.001, 0.01, 0.1, 1, 10, 100]

@@ -1,0 +1,18 @@
+# Synthetic logistic regression after 1,000 rounds, for steps from 0.001 to 100.
+title: Robustness to the step size, on synthetic logistic regression
+notes:
+  - The baselines are our versions. One value sets the steps on x, y and v together.
+problem: {name: synthetic-logistic}
+solver:
+  - {name: adasdbo, label: AdaSDBO}
+  - {name: adasdbo+, label: AdaSDBO+}
+  - {name: sldbo, label: SLDBO}
+  - {name: d-soba, label: D-SOBA}
+  - {name: sparkle, label: SPARKLE}
+  - {name: dbo, label: DBO}
+  - {name: ma-dsbo, label: MA-DSBO}
+  - {name: mdbo, label: MDBO}
+network: {agents: 8, topology: ring}
+run: {steps: 1000, record_every: 20, solve: never}
+sweep:
+  solver.step_size: [0.001, 0.01, 0.1, 1, 10, 100]

@@ -1,0 +1,13 @@
+# MNIST when the agents hold different digits, and when they draw batches.
+title: Agents with unequal data
+problem: {name: softmax-hpo, data: mnist, train_rows: 2000, val_rows: 2000}
+solver:
+  - {name: adasdbo, label: AdaSDBO}
+  - {name: adasdbo+, label: AdaSDBO+}
+  - {name: sldbo, label: SLDBO, step_size: 0.1}
+  - {name: adasdbo, label: AdaSDBO with batches of 32, batch: 32}
+  - {name: adasdbo+, label: AdaSDBO+ with batches of 32, batch: 32}
+network: {agents: 8, topology: ring}
+run: {steps: 1000, record_every: 20, solve: never}
+sweep:
+  problem.partition: [iid, by-label, dirichlet]
