@@ -15,7 +15,8 @@ static bl_status open_network(bench_context *bench, const char *topology, int ag
     bl_node *section;
     void *options;
     BL_TRY(bl_node_parse(&bench->pool, text, strlen(text), "bench", NULL, &section, err));
-    BL_TRY(bl_options_read(&bench->pool, &bl_network_options, section, "network", "", &options, err));
+    BL_TRY(
+        bl_options_read(&bench->pool, &bl_network_options, section, "network", "", &options, err));
     BL_TRY(bl_network_new(options, 1, out, err));
     bl_network_open(*out, bench->plan);
     return BL_OK;

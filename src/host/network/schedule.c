@@ -6,12 +6,12 @@
 enum {
     LINE = 64,
     NARROWEST = 256,
-    WIDEST = 8192,
+    WIDEST = 2048,
     WINDOW_BYTES = 512 << 10,
     WHOLE_WINDOW_BYTES = 2 << 20,
     STAGED_BYTES = 16 << 20
 };
-enum { TASKS_PER_THREAD = 8 };
+enum { SEGMENTS_PER_THREAD = 4 };
 
 typedef struct {
     const bl_graph *graph;
@@ -59,26 +59,24 @@ static int64_t piece_within(const layout *job, int64_t bytes)
     return bl_min_int(bl_round_up(bl_div_up(job->length, pieces), block), job->length);
 }
 
+/* A thread keeps to its own agents where it can, as it does in the oracles. But where most rows
+ * would be staged and they are long, it takes a few columns of all the agents, and stages none. */
 static bl_gossip_schedule cut_for_cpu(const layout *job)
 {
     const int64_t agents = job->graph->agents, row_bytes = job->length * job->real_size;
-    const int64_t tasks = job->threads > 1 ? TASKS_PER_THREAD * job->threads : 1;
-    int64_t rows, reach = best_reach(job, &rows);
-    /* Where little is gained by rolling, a narrow window on all the agents stages nothing. */
-    const bool whole = 2 * rows > agents && agents * NARROWEST <= WHOLE_WINDOW_BYTES &&
-                       (row_bytes >= job->threads * NARROWEST || agents * row_bytes < WINDOW_BYTES);
-    if (whole)
+    int64_t rows, reach = best_reach(job, &rows), segments = 1;
+    if (2 * rows > agents && row_bytes >= job->threads * WIDEST / 2 &&
+        agents * NARROWEST <= WHOLE_WINDOW_BYTES)
         reach = agents - 1;
+    else if (job->threads > 1)
+        segments = job->threads * bl_min_int(bl_div_up(agents, job->threads * 64 * (reach + 1)),
+                                             SEGMENTS_PER_THREAD);
     const int64_t window = bl_min_int(2 * reach + 1, agents);
-    const int64_t most_segments = bl_max_int(agents / (32 * reach + 8), 1);
-    const int64_t share = row_bytes / bl_div_up(bl_min_int(tasks, 2 * job->threads), most_segments);
-    const int64_t piece = piece_within(job, bl_min_int(bl_min_int(WIDEST, WINDOW_BYTES / window),
-                                                       bl_max_int(share, 4 * NARROWEST)));
-    const int64_t pieces = bl_div_up(job->length, piece);
-    const int64_t segments = bl_max_int(bl_min_int(bl_div_up(tasks, pieces), most_segments),
-                                        whole ? 1 : bl_div_up(job->threads, pieces));
-    return (bl_gossip_schedule){
-        .segment = bl_div_up(agents, segments), .reach = reach, .window = window, .piece = piece};
+    return (bl_gossip_schedule){.segment = bl_div_up(agents, segments),
+                                .reach = reach,
+                                .window = window,
+                                .piece =
+                                    piece_within(job, bl_min_int(WIDEST, WINDOW_BYTES / window))};
 }
 
 static bl_gossip_schedule cut_for_gpu(const layout *job)

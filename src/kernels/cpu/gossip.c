@@ -23,7 +23,6 @@ typedef struct {
 /* A sum at one agent, and where it goes. */
 typedef struct {
     real *out;
-    int64_t out_ahead;
     int count;
     struct {
         const real *in;
@@ -54,24 +53,20 @@ BL_INLINE real *row_at(const piece *part, int32_t place)
                       : part->staged + ~place * schedule->staged_stride;
 }
 
-BL_INLINE void aim(row_sum *row, const piece *part, const bl_sum *sum, int64_t agent)
+/* Nothing is prefetched from agent `end` on, since another thread may be writing there. */
+BL_INLINE void aim(row_sum *row, const piece *part, const bl_sum *sum, int64_t agent, int64_t end)
 {
+    const int64_t ahead = agent + part->ahead < end ? part->ahead : 0;
     int count = 0;
     for (int t = 0; t < BL_SUM_TERMS && sum->terms[t].vec.data; t++) {
         const bl_term *term = &sum->terms[t];
         const real times = (real)bl_num_at(term->times, agent);
         row->terms[count].in = bl_row(term->vec, agent) + part->first;
-        row->terms[count].ahead = part->ahead * term->vec.stride;
+        row->terms[count].ahead = ahead * term->vec.stride;
         row->terms[count].times = times;
         count += times != 0;
     }
     row->count = count;
-}
-
-BL_INLINE void aim_output(row_sum *row, const piece *part, bl_vec out, int64_t agent)
-{
-    row->out = bl_row(out, agent) + part->first;
-    row->out_ahead = part->ahead * out.stride;
 }
 
 BL_INLINE bool is_whole(block span, int w)
@@ -95,7 +90,6 @@ BL_INLINE void finish(wide *sum, const row_sum *row, block span)
     add_terms(sum, row, span);
     for (int w = 0; w < span.wides; w++) {
         real *out = row->out + span.at + (int64_t)w * BL_WIDE;
-        __builtin_prefetch(out + row->out_ahead);
         if (is_whole(span, w))
             wide_store(out, sum[w]);
         else
@@ -158,33 +152,47 @@ static void take_step(const piece *part, const step *now)
         step_block(part, now, (block){at, WIDES, tail});
 }
 
-BL_INLINE void aim_mixing(step *now, const piece *part, int64_t agent)
+BL_INLINE void aim_mixing(step *now, const piece *part, int64_t agent, int64_t end)
 {
     const bl_gossip_args *args = part->args;
     now->own = row_at(part, args->schedule.places[agent]);
     now->first_link = args->links.offsets[agent];
     now->last_link = args->links.offsets[agent + 1];
-    aim(&now->mixed, part, &args->local, agent);
-    aim_output(&now->mixed, part, args->out, agent);
+    aim(&now->mixed, part, &args->local, agent, end);
+    now->mixed.out = bl_row(args->out, agent) + part->first;
     for (int s = 0; s < args->sequel_count; s++) {
-        aim(&now->sequels[s], part, &args->sequels[s].sum, agent);
-        aim_output(&now->sequels[s], part, args->sequels[s].out, agent);
+        aim(&now->sequels[s], part, &args->sequels[s].sum, agent, end);
+        now->sequels[s].out = bl_row(args->sequels[s].out, agent) + part->first;
+    }
+}
+
+/* Staged rows lie far apart, or in another core's cache. */
+BL_INLINE void prefetch_neighbours(const piece *part, int64_t agent)
+{
+    const bl_gossip_args *args = part->args;
+    for (int64_t link = args->links.offsets[agent]; link < args->links.offsets[agent + 1]; link++) {
+        const int32_t place = args->schedule.link_places[link];
+        for (int64_t at = 0; place < 0 && at < part->width; at += 64 / sizeof(real))
+            __builtin_prefetch(row_at(part, place) + at);
     }
 }
 
 static void walk_segment(const piece *part, int64_t first, int64_t last)
 {
     const bl_gossip_schedule *schedule = &part->args->schedule;
+    const bool scattered = 4 * schedule->staged_count > part->args->links.agents;
     step now = {0};
     for (int64_t agent = first - schedule->reach; agent < last; agent++) {
         const int64_t lead = agent + schedule->reach;
         now.formed.out = NULL;
         if (lead < last && schedule->places[lead] >= 0) {
             now.formed.out = row_at(part, schedule->places[lead]);
-            aim(&now.formed, part, &part->args->mixed, lead);
+            aim(&now.formed, part, &part->args->mixed, lead, last);
         }
         if (agent >= first)
-            aim_mixing(&now, part, agent);
+            aim_mixing(&now, part, agent, last);
+        if (scattered && agent >= first && agent + part->ahead < last)
+            prefetch_neighbours(part, agent + part->ahead);
         take_step(part, &now);
     }
 }
@@ -208,8 +216,10 @@ static void stage_tasks(const void *context, int64_t first, int64_t last, int th
     step now = {0};
     for (int64_t row = first; row < last; row++) {
         const int64_t agent = args->schedule.staged[row], held = args->links.agents;
-        aim(&now.formed, &part, agent < held ? &args->mixed : &halo,
-            agent < held ? agent : agent - held);
+        if (agent < held)
+            aim(&now.formed, &part, &args->mixed, agent, agent + last - row);
+        else
+            aim(&now.formed, &part, &halo, agent - held, 0);
         now.formed.out = row_at(&part, ~(int32_t)row);
         take_step(&part, &now);
     }
