@@ -9,6 +9,7 @@
 #include "ops/examples.h"
 #include "ops/gossip.h"
 #include "ops/linear.h"
+#include "ops/probe.h"
 #include "ops/solver.h"
 #include "ops/vector.h"
 
@@ -22,7 +23,8 @@
     BL_DENSE_KERNELS(X)         \
     BL_AGENT_PROBLEM_KERNELS(X) \
     BL_CHAIN_KERNELS(X)         \
-    BL_EXAMPLE_KERNELS(X)
+    BL_EXAMPLE_KERNELS(X)       \
+    BL_PROBE_KERNELS(X)
 
 #define BL_KERNEL_ID(name) BL_KERNEL_##name,
 typedef enum { BL_KERNELS(BL_KERNEL_ID) BL_KERNEL_COUNT } bl_kernel_id;

@@ -24,15 +24,33 @@ static double largest(const real *a, int64_t count)
     return result;
 }
 
+BL_INLINE double add_term(bl_reduce_op op, double sum, double a, double b)
+{
+    const double left = op == BL_REDUCE_DOT ? a : a - b, right = op == BL_REDUCE_DOT ? b : a - b;
+#ifdef __FMA__
+    return fma(left, right,
+               sum); /* not left to the compiler, which may fuse one copy of a loop only */
+#else
+    return left * right + sum;
+#endif
+}
+
 BL_INLINE double product_sum(bl_reduce_op op, const real *a, const real *b, int64_t count)
 {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < count; i++) {
-        const double gap = (double)a[i] - (double)b[i];
-        sum += op == BL_REDUCE_DOT ? (double)a[i] * (double)b[i] : gap * gap;
-    }
-    return sum;
+    /* The lanes are spelt out, since a compiler's own reduction has no fixed order. */
+    enum { LANES = 32 };
+    double lanes[LANES] = {0}, sum = 0;
+    int64_t first = 0;
+    for (; first + LANES <= count; first += LANES)
+#pragma omp simd
+        for (int lane = 0; lane < LANES; lane++)
+            lanes[lane] = add_term(op, lanes[lane], a[first + lane], b[first + lane]);
+    for (int half = LANES / 2; first > 0 && half > 0; half /= 2)
+        for (int lane = 0; lane < half; lane++)
+            lanes[lane] += lanes[lane + half];
+    for (int64_t i = first; i < count; i++)
+        sum = add_term(op, sum, a[i], b[i]);
+    return lanes[0] + sum;
 }
 
 static void reduce_tasks(const void *context, int64_t first, int64_t last, int thread)

@@ -43,7 +43,7 @@ BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels
         }
         if (entry < last)
             NAME(add_entry)
-            (&even, from, index_at(matrix, entry, is_short), value[entry], whole, channels);
+        (&even, from, index_at(matrix, entry, is_short), value[entry], whole, channels);
         for (int c = 0; c < channels; c++) {
             for (int i = 0; whole && i < WIDES; i++) {
                 real *to = job->to[c].whole + line * PANEL + i * BL_WIDE;

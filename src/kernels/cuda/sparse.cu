@@ -1,6 +1,7 @@
 /* A pass of the linear model over sparse rows. Threads gather up to four classes of an entry with
  * one load, and a line gets a few threads, a warp or a block, by its length. Logits, and then
  * residuals, lie in the scratch by channel, place and class. */
+#include "cuda/libraries.h"
 #include "math/linear.h"
 
 enum { THREADS = 256, WARPS = THREADS / BL_WARP, PANEL = BL_SPARSE_PANEL, PACK = 4 };
@@ -143,9 +144,10 @@ static __global__ void __launch_bounds__(THREADS)
     const int64_t *ends = pass->rows.offsets[part] + agent;
     const int64_t start = ends[0] + (part == BL_LOWER_ROWS ? tile : tile - lower_tiles) * WARPS;
     const int64_t end = bl_min_int(start + WARPS, ends[1]), own = start + threadIdx.x / BL_WARP;
-    if (own < end && !is_long_row(args, own))
+    const bool gathers = !args.test_row;
+    if (gathers && own < end && !is_long_row(args, own))
         FOR_PANELS(pass, row_panel, args, scratch, part, agent, own, BL_WARP)
-    for (int64_t place = start; place < end; place++)
+    for (int64_t place = start; gathers && place < end; place++)
         if (is_long_row(args, place))
             FOR_PANELS(pass, row_panel, args, scratch, part, agent, place, THREADS)
     __syncthreads();
@@ -285,10 +287,33 @@ static __global__ void __launch_bounds__(THREADS)
         }
 }
 
+static void multiply_test_rows(bl_device *device, const bl_sparse_pass_args *args)
+{
+    const bl_linear_pass *pass = &args->pass;
+    const int64_t rows = pass->rows.longest[BL_UPPER_ROWS], features = pass->layout.features;
+    const int64_t pitch = bl_residual_width(pass), entry = args->first_test_entry;
+    const bl_cuda_sparse matrix = {rows,
+                                   features,
+                                   args->test_entries,
+                                   false,
+                                   args->test_row,
+                                   args->rows.index + entry,
+                                   (const real *)args->rows.value + entry};
+    real *logits = (real *)device->scratch + pass->rows.first[BL_UPPER_ROWS] * pitch;
+    for (int64_t first = 0; first < pass->layout.width; first += PANEL) {
+        const int64_t width = bl_min_int(PANEL, pass->layout.width - first);
+        bl_cuda_spmm(
+            device, {logits + first, rows, width, true, pitch, 0}, matrix,
+            {bl_row(pass->channel[0].in, 0) + first * features, features, width, true, width, 0});
+    }
+}
+
 BL_KERNEL(sparse_pass)
 {
     const bl_linear_pass *pass = &args->pass;
     real *scratch = (real *)device->scratch;
+    if (args->test_row)
+        multiply_test_rows(device, args);
     int64_t tiles[2];
     for (int part = 0; part < 2; part++)
         tiles[part] =

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "ops/linear.h"
-#include "ops/probe.h"
 
-#define BL_DENSE_KERNELS(X) X(dense_pass) BL_PROBE_KERNELS(X)
+#define BL_DENSE_KERNELS(X) X(dense_pass)
 
 enum {
     BL_DENSE_PAD = 16,       /* rows and classes of weights are padded to a multiple of this */

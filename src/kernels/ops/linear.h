@@ -208,6 +208,11 @@ typedef struct {
     bl_sparse_lines side_rows[2];
     const bl_column_tile *tiles; /* side by side, with as many for each */
     int64_t tile_count;
+
+    /* On the GPU, cuSPARSE scores the test rows. Its reproducible product wants each entry's row.
+     */
+    const int32_t *test_row; /* by entry, from the first test row; NULL in any other pass */
+    int64_t first_test_entry, test_entries;
 } bl_sparse_pass_args;
 
 /* Residuals are kept for the places from 0 to the end of the upper rows. */

@@ -298,6 +298,32 @@ static bool upload_rows(const bl_linear_rows *rows, const host_lines *columns, i
     return true;
 }
 
+static bool upload_test_rows(const bl_linear_rows *rows, const host_lines columns[BL_SETS],
+                             bl_sparse_pass_args *args)
+{
+    bl_pool *pool = &rows->problem->pool;
+    const int64_t features = rows->layout.features, first = rows->ends[BL_VAL];
+    const int64_t entries = columns[BL_TEST].offsets[features];
+    if (bl_plan_device(rows->problem->plan)->kind == BL_CPU || entries == 0 || entries > INT32_MAX)
+        return true;
+    int32_t *lengths = BL_NEW(pool, int32_t, rows->ends[BL_TEST] - first),
+            *row_of = BL_NEW(pool, int32_t, entries);
+    if (!lengths || !row_of)
+        return false;
+    for (int64_t entry = 0; entry < entries; entry++)
+        lengths[columns[BL_TEST].index[entry] - first]++;
+    for (int64_t row = 0, entry = 0; entry < entries; row++)
+        for (int32_t i = 0; i < lengths[row]; i++)
+            row_of[entry++] = (int32_t)row;
+    args->test_row = bl_device_copy(rows->problem->plan, row_of, entries, sizeof *row_of);
+    args->first_test_entry =
+        columns[BL_TRAIN].offsets[features] + columns[BL_VAL].offsets[features];
+    args->test_entries = entries;
+    bl_pool_drop(pool, lengths);
+    bl_pool_drop(pool, row_of);
+    return true;
+}
+
 static bool upload_matrices(const bl_linear_rows *rows, bl_sparse_pass_args *args)
 {
     bl_pool *pool = &rows->problem->pool;
@@ -313,7 +339,8 @@ static bool upload_matrices(const bl_linear_rows *rows, bl_sparse_pass_args *arg
         bl_plan_device(plan)->kind == BL_CPU ? sides_for(rows->layout, args->row_entries) : 0;
 
     int8_t *side_of = BL_NEW(pool, int8_t, rows->layout.features);
-    if (!side_of || !deal_tiles(rows, columns, side_of, args) ||
+    if (!side_of || !upload_test_rows(rows, columns, args) ||
+        !deal_tiles(rows, columns, side_of, args) ||
         !upload_rows(rows, columns, BL_SETS, NULL, 0, &args->rows))
         return false;
     args->side_rows[0] = args->rows;
@@ -339,8 +366,10 @@ static void record(bl_linear_rows *rows, const bl_linear_pass *pass)
     bl_plan *plan = rows->problem->plan;
     bl_sparse_pass_args args = *(const bl_sparse_pass_args *)rows->self;
     args.pass = *pass;
-    args.by_columns =
-        pass->rows.agents == 1 && !pass->rows.row && pass->rows.first[BL_LOWER_ROWS] == 0;
+    const bool tests = pass->rows.first[BL_LOWER_ROWS] > 0;
+    args.by_columns = pass->rows.agents == 1 && !pass->rows.row && !tests;
+    if (!tests)
+        args.test_row = NULL;
     if (!args.by_columns)
         args.sides = 0;
     const int64_t reals = bl_sparse_scratch_reals(&args, bl_plan_device(plan)->threads);
