@@ -1,0 +1,1 @@
+"""F2BA+ on `regularize` with sparse rows, as it would be written in PyTorch and JAX."""
