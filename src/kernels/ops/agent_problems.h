@@ -54,7 +54,7 @@ typedef struct {
     bl_meta_samples lower, upper;
     bl_point at, out;
     bl_num f, f_in_y, g, g_in_x, cross_in_x, value;
-    bool scores;   /* the value is the accuracy on `upper` instead */
+    bool scores;   /* in the value, the accuracy takes the place of f */
     bool has_phi;  /* `phi` is left from an earlier call with the same x and samples */
     bool phi_only; /* it serves such a later call */
 

@@ -45,9 +45,10 @@ BL_DEVICE_FUNCTION const real *image_of(const bl_meta_args *args, int64_t task, 
 /* What one team works on. */
 typedef struct {
     int64_t task, agent, samples, hidden, ways;
-    int64_t head;      /* where the task starts in y and v */
-    const real *y, *v; /* the task's heads; v is NULL if it plays no part */
-    real *phi, *deltas, *residuals;
+    int64_t head;       /* where the task starts in y and v */
+    const real *y, *v;  /* the task's heads; v is NULL if it plays no part */
+    real *phi, *deltas; /* samples x hidden */
+    real *r, *s;        /* ways x samples */
 } task_view;
 
 BL_DEVICE_FUNCTION task_view view_of(const bl_meta_args *args, int64_t task)
@@ -63,7 +64,8 @@ BL_DEVICE_FUNCTION task_view view_of(const bl_meta_args *args, int64_t task)
     view.v = args->at.v.data ? bl_row(args->at.v, view.agent) + view.head : (const real *)0;
     view.phi = (real *)args->phi + task * view.samples * view.hidden;
     view.deltas = (real *)args->deltas + task * view.samples * view.hidden;
-    view.residuals = (real *)args->residuals + task * view.samples * 2 * view.ways;
+    view.r = (real *)args->residuals + task * view.samples * 2 * view.ways;
+    view.s = view.r + view.samples * view.ways;
     return view;
 }
 
@@ -94,72 +96,128 @@ BL_DEVICE_FUNCTION void hidden_layer(const bl_meta_args *args, const task_view *
     bl_team_sync();
 }
 
+BL_DEVICE_FUNCTION void fold(real *lanes, int half)
+{
+    for (int i = 0; i < half; i++)
+        lanes[i] += lanes[i + half];
+}
+
 BL_DEVICE_FUNCTION real sum_of_lanes(wide value)
 {
     real lanes[BL_WIDE];
     wide_store(lanes, value);
-    for (int half = BL_WIDE / 2; half > 0; half /= 2)
-        for (int i = 0; i < half; i++)
-            lanes[i] += lanes[i + half];
+    fold(lanes, BL_WIDE / 2);
+    fold(lanes, BL_WIDE / 4);
+    fold(lanes, BL_WIDE / 8);
+    fold(lanes, BL_WIDE / 16);
     return lanes[0];
 }
 
-BL_DEVICE_FUNCTION void logits(const task_view *view, const real *heads, int64_t sample, real *out)
+/* out = heads phi, for the first `count` samples. */
+BL_DEVICE_FUNCTION void logits(const task_view *view, const real *heads, int64_t count, real *out)
 {
-    const real *phi = view->phi + sample * view->hidden;
-    for (int64_t way = 0; way < view->ways; way++) {
-        wide sum = wide_of(0);
-        for (int64_t unit = 0; unit < view->hidden; unit += BL_WIDE)
-            sum += wide_load(phi + unit) * wide_load(heads + way * view->hidden + unit);
-        out[way] = sum_of_lanes(sum);
+    for (int64_t way = 0; way < view->ways; way++)
+        BL_EACH (sample, count) {
+            const real *phi = view->phi + sample * view->hidden, *head = heads + way * view->hidden;
+            wide sum = wide_of(0);
+            for (int64_t unit = 0; unit < view->hidden; unit += UNITS)
+                for (int64_t at = unit; at < unit + UNITS; at += BL_WIDE)
+                    sum += wide_load(phi + at) * wide_load(head + at);
+            out[way * view->samples + sample] = sum_of_lanes(sum);
+        }
+}
+
+/* The task's samples of the lower or the upper set. */
+typedef struct {
+    int64_t first, count, per_way;
+    double share; /* of a sample in its loss */
+} sample_range;
+
+BL_DEVICE_FUNCTION sample_range range_of(const bl_meta_args *args, bool lower)
+{
+    const int64_t count = lower ? args->lower.per_task : args->upper.per_task;
+    const sample_range range = {lower ? 0 : args->lower.per_task, count, count / args->model.ways,
+                                1 / (double)bl_max_int(count * args->model.tasks, 1)};
+    return range;
+}
+
+/* This member's part of the set's loss or accuracy, from the logits. */
+BL_DEVICE_FUNCTION double value_part(const task_view *view, sample_range set, bool scores)
+{
+    double part = 0;
+    BL_EACH (i, set.count) {
+        const real *z = view->r + set.first + i;
+        const int64_t apart = view->samples, label = i / set.per_way;
+        int64_t best = 0;
+        for (int64_t way = 1; way < view->ways; way++)
+            best = z[way * apart] > z[best * apart] ? way : best;
+        double total = 0;
+        for (int64_t way = 0; way < view->ways && !scores; way++)
+            total += BL_MATH(exp)(z[way * apart] - z[best * apart]);
+        part += scores ? best == label : log(total) + z[best * apart] - z[label * apart];
+    }
+    return set.share * part;
+}
+
+BL_DEVICE_FUNCTION void task_value(const bl_meta_args *args, const task_view *view)
+{
+    double lower = value_part(view, range_of(args, true), false);
+    BL_EACH (i, view->ways * view->hidden)
+        lower += args->model.mu / (double)(2 * args->model.tasks) * view->y[i] * view->y[i];
+    const double upper = value_part(view, range_of(args, false), args->scores);
+    const double sum = bl_team_sum(bl_num_at(args->f_in_y, view->agent) * upper +
+                                   bl_num_at(args->g, view->agent) * lower);
+    if (bl_team_leads())
+        args->task_values[view->task] = sum;
+}
+
+/* Turns the logits of `count` samples into share P, and those of v into share J(P, U phi). */
+BL_DEVICE_FUNCTION void softmax(const task_view *view, real *r, real *s, int64_t count, real share)
+{
+    const int64_t apart = view->samples, end = view->ways * apart;
+    wide top = wide_load_part(r, count), total = wide_of(0), mean = wide_of(0);
+    for (int64_t at = apart; at < end; at += apart)
+        top = wide_max(top, wide_load_part(r + at, count));
+    for (int64_t at = 0; at < end; at += apart) {
+        const wide weight = wide_exp(wide_load_part(r + at, count) - top);
+        wide_store_part(r + at, weight, count);
+        total += weight;
+        if (s)
+            mean += weight * wide_load_part(s + at, count);
+    }
+    for (int64_t at = 0; at < end; at += apart) {
+        const wide p = share / total * wide_load_part(r + at, count);
+        wide_store_part(r + at, p, count);
+        if (s)
+            wide_store_part(s + at, p * (wide_load_part(s + at, count) - mean / total), count);
     }
 }
 
-/* Stores r = (P - e) / M and s = J(P, U phi) / M, for a set of M samples in all tasks. Gives the
- * sample's share of the value. */
-BL_DEVICE_FUNCTION double residuals(const bl_meta_args *args, const task_view *view, int64_t sample)
+/* r = share (P - e), and s as above. */
+BL_DEVICE_FUNCTION void residuals(const task_view *view, sample_range set, bool with_s)
 {
-    const bool lower = sample < args->lower.per_task;
-    const int64_t ways = view->ways, count = lower ? args->lower.per_task : args->upper.per_task;
-    const int64_t label = (lower ? sample : sample - args->lower.per_task) * ways / count;
-    const real share = 1 / (real)(count * args->model.tasks);
-    real *r = view->residuals + sample * 2 * ways, *s = r + ways;
-
-    logits(view, view->y, sample, r);
-    int64_t best = 0;
-    for (int64_t way = 1; way < ways; way++)
-        best = r[way] > r[best] ? way : best;
-    if (args->scores)
-        return (best == label) / (double)(count * args->model.tasks);
-    const real top = r[best], shortfall = top - r[label];
-    real total = 0, mean = 0;
-    for (int64_t way = 0; way < ways; way++)
-        total += r[way] = BL_MATH(exp)(r[way] - top);
-    const real scale = share / total;
-    if (lower && view->v) {
-        logits(view, view->v, sample, s);
-        for (int64_t way = 0; way < ways; way++)
-            mean += r[way] * s[way];
-        for (int64_t way = 0; way < ways; way++)
-            s[way] = scale * r[way] * (s[way] - mean / total);
+    BL_EACH (i, bl_div_up(set.count, BL_WIDE)) {
+        const int64_t at = i * BL_WIDE, count = bl_min_int(BL_WIDE, set.count - at);
+        real *r = view->r + set.first;
+        softmax(view, r + at, with_s ? view->s + at : (real *)0, count, (real)set.share);
+        for (int64_t sample = at; sample < at + count; sample++)
+            r[sample / set.per_way * view->samples + sample] -= (real)set.share;
     }
-    for (int64_t way = 0; way < ways; way++)
-        r[way] = scale * r[way] - (way == label ? share : 0);
-    if (!args->value.data)
-        return 0;
-    return bl_num_at(lower ? args->g : args->f_in_y, view->agent) * share *
-           (log((double)total) + shortfall);
 }
 
-/* The sum of weights[sample] phi[sample] over [first, last), at one register of hidden units. */
-BL_DEVICE_FUNCTION wide weighted_phi(const task_view *view, const real *weights, int64_t unit,
-                                     int64_t first, int64_t last)
+/* The sum of weights[i * apart] rows[i] over [first, last), at one register of hidden units. */
+BL_DEVICE_FUNCTION wide weighted_sum(const task_view *view, const real *weights, int64_t apart,
+                                     const real *rows, int64_t first, int64_t last)
 {
-    wide sum = wide_of(0);
-    for (int64_t sample = first; sample < last; sample++)
-        sum +=
-            weights[sample * 2 * view->ways] * wide_load(view->phi + sample * view->hidden + unit);
-    return sum;
+    wide even = wide_of(0), odd = wide_of(0);
+    int64_t i = first;
+    for (; i + 1 < last; i += 2) {
+        even += weights[i * apart] * wide_load(rows + i * view->hidden);
+        odd += weights[(i + 1) * apart] * wide_load(rows + (i + 1) * view->hidden);
+    }
+    if (i < last)
+        even += weights[i * apart] * wide_load(rows + i * view->hidden);
+    return even + odd;
 }
 
 BL_DEVICE_FUNCTION void head_gradients(const bl_meta_args *args, const task_view *view)
@@ -167,31 +225,28 @@ BL_DEVICE_FUNCTION void head_gradients(const bl_meta_args *args, const task_view
     const int64_t agent = view->agent, lower = args->lower.per_task;
     const real ridge = (real)(args->model.mu / (double)args->model.tasks);
     BL_EACH (i, view->ways * view->hidden / BL_WIDE) {
-        const int64_t at = i * BL_WIDE, unit = at % view->hidden;
-        const real *r = view->residuals + at / view->hidden, *s = r + view->ways;
-        const wide fy = weighted_phi(view, r, unit, lower, view->samples);
+        const int64_t at = i * BL_WIDE, row = at / view->hidden * view->samples;
+        const real *phi = view->phi + at % view->hidden;
+        const wide fy = weighted_sum(view, view->r + row, 1, phi, lower, view->samples);
         if (args->out.y.data) {
-            const wide gy = weighted_phi(view, r, unit, 0, lower) + ridge * wide_load(view->y + at);
+            const wide gy = weighted_sum(view, view->r + row, 1, phi, 0, lower) +
+                            ridge * wide_load(view->y + at);
             wide_store(bl_row(args->out.y, agent) + view->head + at,
                        (real)bl_num_at(args->f_in_y, agent) * fy +
                            (real)bl_num_at(args->g, agent) * gy);
         }
         if (args->out.v.data && view->v) {
-            const wide hvp =
-                weighted_phi(view, s, unit, 0, lower) + ridge * wide_load(view->v + at);
+            const wide hvp = weighted_sum(view, view->s + row, 1, phi, 0, lower) +
+                             ridge * wide_load(view->v + at);
             wide_store(bl_row(args->out.v, agent) + view->head + at,
                        hvp - (real)bl_num_at(args->f, agent) * fy);
         }
     }
 }
 
-BL_DEVICE_FUNCTION wide weighted_heads(const task_view *view, const real *weights,
-                                       const real *heads)
+BL_DEVICE_FUNCTION wide over_ways(const task_view *view, const real *weights, const real *heads)
 {
-    wide sum = wide_of(0);
-    for (int64_t way = 0; way < view->ways; way++)
-        sum += weights[way] * wide_load(heads + way * view->hidden);
-    return sum;
+    return weighted_sum(view, weights, view->samples, heads, 0, view->ways);
 }
 
 /* The derivative by each sample's X^T a. */
@@ -200,29 +255,18 @@ BL_DEVICE_FUNCTION void deltas(const bl_meta_args *args, const task_view *view)
     const real f = (real)bl_num_at(args->f, view->agent);
     const real g = (real)bl_num_at(args->g_in_x, view->agent);
     const real cross = (real)bl_num_at(args->cross_in_x, view->agent);
-    BL_EACH (sample, view->samples) {
-        const bool lower = sample < args->lower.per_task;
-        const real *r = view->residuals + sample * 2 * view->ways, *s = r + view->ways;
-        for (int64_t unit = 0; unit < view->hidden; unit += BL_WIDE) {
-            wide slope = (lower ? g : f) * weighted_heads(view, r, view->y + unit);
+    for (int64_t first = 0; first < view->hidden; first += BL_META_PADDING)
+        BL_EACH (i, view->samples * BL_META_PADDING / BL_WIDE) {
+            const int64_t sample = i * BL_WIDE / BL_META_PADDING;
+            const int64_t unit = first + i * BL_WIDE % BL_META_PADDING;
+            const bool lower = sample < args->lower.per_task;
+            wide slope = (lower ? g : f) * over_ways(view, view->r + sample, view->y + unit);
             if (lower && view->v)
-                slope += cross * (weighted_heads(view, r, view->v + unit) +
-                                  weighted_heads(view, s, view->y + unit));
+                slope += cross * (over_ways(view, view->r + sample, view->v + unit) +
+                                  over_ways(view, view->s + sample, view->y + unit));
             const wide phi = wide_load(view->phi + sample * view->hidden + unit);
             wide_store(view->deltas + sample * view->hidden + unit, slope * (1 - phi * phi));
         }
-    }
-}
-
-BL_DEVICE_FUNCTION void task_value(const bl_meta_args *args, const task_view *view, double part)
-{
-    const double ridge =
-        bl_num_at(args->g, view->agent) * args->model.mu / (double)args->model.tasks;
-    BL_EACH (i, view->ways * view->hidden)
-        part += ridge * view->y[i] * view->y[i] / 2;
-    const double sum = bl_team_sum(part);
-    if (bl_team_leads())
-        args->task_values[view->task] = sum;
 }
 
 BL_TEAM(task_team, bl_meta_args)
@@ -232,16 +276,19 @@ BL_TEAM(task_team, bl_meta_args)
         hidden_layer(args, &view);
     if (args->phi_only)
         return;
-    double part = 0;
-    BL_EACH (sample, view.samples)
-        part += residuals(args, &view, sample);
+    logits(&view, view.y, view.samples, view.r);
+    if (view.v)
+        logits(&view, view.v, args->lower.per_task, view.s);
+    bl_team_sync();
+    if (args->value.data)
+        task_value(args, &view);
+    residuals(&view, range_of(args, true), view.v);
+    residuals(&view, range_of(args, false), false);
     bl_team_sync();
     if (args->out.y.data || args->out.v.data)
         head_gradients(args, &view);
     if (args->out.x.data)
         deltas(args, &view);
-    if (args->value.data)
-        task_value(args, &view, part);
 }
 
 BL_INLINE int64_t tiles_of_x(const bl_meta_args *args)

@@ -83,6 +83,7 @@ static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
         bl_meta_args args = call_on(problem, each, false, false);
         args.upper = self->sets[set];
         args.scores = true;
+        args.f_in_y = bl_const(1);
         args.value = bl_number(plan, agents, 0);
         BL_RECORD_ARGS(plan, meta, &args);
         bl_publish(plan, metrics, set == BL_META_QUERY ? "query_accuracy" : "test_accuracy",
