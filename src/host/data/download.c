@@ -61,7 +61,8 @@ static bl_status fill(int descriptor, const char *url, bl_error *err)
 }
 
 /* The partial file has a name of its own, since several processes may fetch one set at once. */
-static bl_status store(const char *url, const char *sum, const char *folder, const char *path, bl_error *err)
+static bl_status store(const char *url, const char *sum, const char *folder, const char *path,
+                       bl_error *err)
 {
     BL_TRY(bl_make_folder(folder, err));
     bl_path partial = bl_path_in(folder, ".download-XXXXXX");
@@ -78,7 +79,8 @@ static bl_status store(const char *url, const char *sum, const char *folder, con
     return status;
 }
 
-bl_status bl_download(const char *url, const char *sum, const char *folder, const char *name, bl_error *err)
+bl_status bl_download(const char *url, const char *sum, const char *folder, const char *name,
+                      bl_error *err)
 {
     const bl_path path = bl_path_in(folder, name);
     bl_error cause;

@@ -203,7 +203,7 @@ bl_status bl_documents_finish(bl_documents *documents)
         }
     }
     bl_pool_drop(pool, documents->tallies.items);
- bl_pool_drop(pool, documents->latest.items);
+    bl_pool_drop(pool, documents->latest.items);
     raw->format = "text files";
     raw->kind = BL_RAW_DOCUMENTS;
     raw->matrix = (bl_dataset){.rows = rows,
