@@ -84,7 +84,9 @@ static void choose_delimiter(bl_pool *pool, bl_csv_layout *layout)
     layout->width = best.width;
 }
 
-static bool is_title(const bl_csv *csv, int64_t width)
+/* A spreadsheet pads a title to the table's width, so that it looks like a row with few cells. Only
+ * a header below it tells them apart. */
+static bool is_title(const bl_csv *csv, int64_t width, bool above_header)
 {
     const bl_span first = csv->cells.items[0];
     int64_t written = 0, numbers = 0;
@@ -95,13 +97,13 @@ static bool is_title(const bl_csv *csv, int64_t width)
     if (width == 1 || is_number(first) || 2 * numbers > written)
         return false;
     const bool comment = bl_span_size(first) && *first.first == '#' && csv->cells.count != width;
-    return comment || written == 1 || 2 * written < width || (written == 2 && width == 4);
+    return comment || written == 1 || (above_header && 2 * written <= width);
 }
 
-static void skip_title(bl_pool *pool, bl_csv_layout *layout)
+static void skip_title(bl_pool *pool, bool above_header, bl_csv_layout *layout)
 {
     for (sample s = start_sample(pool, layout->start, layout->delimiter); next_record(&s);)
-        if (!is_title(&s.csv, layout->width)) {
+        if (!is_title(&s.csv, layout->width, above_header)) {
             layout->start = s.csv.before;
             return;
         }
@@ -150,10 +152,10 @@ static bool is_header(const bl_csv *first, const column_sample *below,
     }
     if (options->like && known == first->filled && !repeats)
         return true;
-    int64_t headings = 0; /* words above numbers */
+    int64_t headings = 0; /* words above numbers, which in a row like those below are faults */
     for (int64_t c = 0; c < first->filled; c++)
         headings += is_word(cells[c]) && below[c].numbers > below[c].words;
-    if (headings || counts_columns(cells, first->filled))
+    if ((headings && !(numbers && repeats)) || counts_columns(cells, first->filled))
         return true;
     if (!numbers)
         return !repeats && (!options->like || options->like->has_header);
@@ -233,8 +235,14 @@ bl_status bl_csv_find_layout(bl_text text, const bl_read_options *options, bl_cs
     bl_pool scratch = {0};
     *out = (bl_csv_layout){.start = text};
     choose_delimiter(&scratch, out);
-    skip_title(&scratch, out);
-    const bl_status status = study_rows(&scratch, options, out, err);
+    const bl_csv_layout untitled = *out;
+    skip_title(&scratch, true, out);
+    bl_status status = study_rows(&scratch, options, out, err);
+    if (status == BL_OK && !out->has_header && out->start.line > 0) {
+        *out = untitled;
+        skip_title(&scratch, false, out);
+        status = study_rows(&scratch, options, out, err);
+    }
     bl_pool_clear(&scratch);
     return status;
 }
