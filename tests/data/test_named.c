@@ -42,7 +42,8 @@ Test(named, newsgroups_have_the_published_counts_and_unit_rows)
 
 Test(named, mnist_has_the_published_labels_and_mean)
 {
-    test_data("mnist");
+    for (int f = 0; f < BL_NAMED_FILES; f++)
+        test_data(bl_pool_printf(test_pool(), "mnist/%s", bl_named_find("mnist")->files[f].name));
     const bl_corpus corpus = test_corpus((bl_corpus_request){"mnist"});
     cr_assert(corpus.data->rows == 60000 && corpus.test->rows == 10000 &&
               corpus.data->features == 784);

@@ -3,6 +3,7 @@
 
 #include "support/run.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* The test's own empty folder. */

@@ -41,8 +41,9 @@ static bool is_word(bl_span cell)
 }
 
 typedef struct {
-    int64_t width, records; /* the commonest number of cells above 1, and how often it occurs */
-    int64_t uncut;          /* records of one cell */
+    int64_t records; /* that have the commonest number of cells above 1 */
+    int64_t width;   /* that number, less a closing delimiter */
+    int64_t uncut;   /* records of one cell */
     bool has_number;
 } shape;
 
@@ -56,7 +57,7 @@ static shape measure(bl_pool *pool, bl_text text, char delimiter)
         for (int64_t i = 0; i < s.taken; i++)
             records += widths[i] == width;
         if (width > 1 && records >= best.records) {
-            best.width = width;
+            best.width = s.csv.filled < width ? width - 1 : width;
             best.records = records;
         }
         best.uncut += width == 1;
@@ -96,8 +97,9 @@ static bool is_title(const bl_csv *csv, int64_t width, bool above_header)
     }
     if (width == 1 || is_number(first) || 2 * numbers > written)
         return false;
-    const bool comment = bl_span_size(first) && *first.first == '#' && csv->cells.count != width;
-    return comment || written == 1 || (above_header && 2 * written <= width);
+    const bool comment = bl_span_size(first) && *first.first == '#' && csv->filled != width;
+    return comment || written == 1 ||
+           (above_header && (csv->cells.count < width || 2 * written <= width));
 }
 
 static void skip_title(bl_pool *pool, bool above_header, bl_csv_layout *layout)
