@@ -102,3 +102,28 @@ Test(given_rows, mistakes_are_refused_by_name)
                        "[1, 1]}, test: *rows}}, solver: adasdbo, network: {agents: 2}}",
                        cases[i][0], cases[i][1]);
 }
+
+/* With so many classes a block's logits do not fit in shared memory. At y = 0 every class has the
+ * chance 1 / C, so with rows of 1 the gradient for a class is 1 / C less its share of the labels.
+ */
+Test(device_softmax_hpo, the_first_gradient_compares_each_class_with_its_share)
+{
+    enum { CLASSES = 600, AGENTS = 2 };
+    bl_problem *problem = test_problem(
+        "{problem: {name: softmax-hpo, classes: %d, given: {val: &rows {a: [[1], [1], [1], [1]], "
+        "label: [7, 599, 7, 0]}, train: *rows, test: *rows}}, network: {agents: %d}}",
+        CLASSES, AGENTS);
+    const bl_vec y = bl_problem_vector(problem, BL_SPACE_Y, AGENTS);
+    const bl_vec out = bl_vector_like(problem->plan, y);
+    bl_begin(problem->plan);
+    bl_gradient(problem, (bl_gradient_call){bl_const(0.25), bl_const(0.75),
+                                            bl_problem_vector(problem, BL_SPACE_X, AGENTS), y,
+                                            .out_y = out});
+    run_recorded(problem->plan);
+    double got[AGENTS][CLASSES];
+    MUST(bl_problem_read(problem, BL_SPACE_Y, out, got[0], &err));
+    for (int c = 0; c < CLASSES; c++) {
+        cr_assert_float_eq(got[0][c], 1.0 / CLASSES - (c == 7), 1e-6);
+        cr_assert_float_eq(got[1][c], 1.0 / CLASSES - (c == 0 || c == 599) / 2.0, 1e-6);
+    }
+}

@@ -9,10 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from peers.decentralized.problems import Linear, Meta, Problem, Quadratic, StackedLinear
+from peers.decentralized.problems import (
+    Linear,
+    Meta,
+    Problem,
+    Quadratic,
+    ShortLinear,
+    StackedLinear,
+)
 
 Numbers = NDArray[Any]
 SEED = 1
+LONG_SHARD = 200
 
 
 @dataclass(frozen=True)
@@ -38,7 +46,11 @@ def linear(sets: dict[str, tuple[Numbers, Numbers]], agents: int) -> Instance:
         data[part + "_target"] = dealt(targets, agents).swapaxes(1, 2)
     _, shard, features = data["train"].shape
     classes = data["train_target"].shape[1]
-    problem = StackedLinear if shard > 2 * classes else Linear
+    problem: type[Problem] = ShortLinear if classes == 1 else Linear
+    if shard > LONG_SHARD:
+        problem = StackedLinear
+        data |= {part + "_transposed": data[part].mT for part in sets}
+    if os.environ.get("FORCE"): problem = globals()[os.environ["FORCE"]]
     return Instance(problem, data, features, features * classes)
 
 

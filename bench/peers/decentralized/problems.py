@@ -116,7 +116,10 @@ class Linear(Problem):
 
 
 class StackedLinear(Linear):
-    """Reads the training rows once each way for y and v together, which pays when they are many."""
+    """For long shards: has their transposes too, and multiplies by y and v in one product."""
+
+    def forward(self, part: str, weights: Array) -> Array:
+        return weights @ self.data[part + "_transposed"]
 
     def directions(self, x: Array, y: Array, v: Array) -> tuple[Array, Array, Array]:
         join, both = self.library.xp.concatenate, (self.weights(y), self.weights(v))
@@ -127,6 +130,16 @@ class StackedLinear(Linear):
         sums = self.backward("train", join(residuals, axis=1)) + self.ridge(x) * stacked
         dy, hvp = sums[:, :classes].reshape(y.shape), sums[:, classes:].reshape(y.shape)
         return self.dx(x, y, v), dy, hvp - self.fy(x, y)
+
+
+class ShortLinear(Linear):
+    """For short shards and one class, where a compiler fuses broadcasts but not tiny products."""
+
+    def forward(self, part: str, weights: Array) -> Array:
+        return (self.data[part] * weights).sum(axis=2)[:, None, :]
+
+    def backward(self, part: str, residuals: Array) -> Array:
+        return total(residuals.mT * (1 / residuals.shape[2]) * self.data[part], 1)
 
 
 class Meta(Problem):

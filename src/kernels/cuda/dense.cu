@@ -1,70 +1,21 @@
 /* Passes over dense rows. A block takes one task forward, to residuals and backward, so its rows
- * and weights come from memory once. Every load is a quad: four neighbouring entries. */
+ * and weights come from memory once. */
+#include "cuda/quad.h"
 #include "math/dense.h"
 
-#include <string.h>
-
-enum { QUAD = 4, ROWS = BL_DENSE_WARP_ROWS, MOST_THREADS = 256 };
-
-namespace
-{
-struct alignas(16) quad {
-    real at[QUAD];
-};
-} // namespace
-
-#define QUAD_OPERATOR(sign)                                                        \
-    BL_DEVICE_FUNCTION quad operator sign(quad a, quad b)                          \
-    {                                                                              \
-        return {{a.at[0] sign b.at[0], a.at[1] sign b.at[1], a.at[2] sign b.at[2], \
-                 a.at[3] sign b.at[3]}};                                           \
-    }
-QUAD_OPERATOR(+)
-QUAD_OPERATOR(-)
-QUAD_OPERATOR(*)
-
-BL_DEVICE_FUNCTION quad operator*(real factor, quad a)
-{
-    return quad{{factor, factor, factor, factor}} * a;
-}
-
-BL_DEVICE_FUNCTION quad load_quad(const real *from)
-{
-    return *(const quad *)from;
-}
-
-BL_DEVICE_FUNCTION void store_quad(real *to, quad value)
-{
-    *(quad *)to = value;
-}
-
-BL_DEVICE_FUNCTION double square_of(quad a)
-{
-    double sum = 0;
-    for (int k = 0; k < QUAD; k++)
-        sum += (double)a.at[k] * (double)a.at[k];
-    return sum;
-}
-
-/* Bytes stay whole numbers, and the sums are scaled instead. Each is put in the mantissa of 2^23,
- * since the conversion instruction runs at an eighth of the rate of an addition. */
-BL_DEVICE_FUNCTION quad load_quad(const uint8_t *from)
-{
-    const uint32_t word = *(const uint32_t *)from;
-    quad values;
-    for (int k = 0; k < QUAD; k++) {
-        const uint32_t bits = 0x4b000000U | (word >> 8 * k & 0xffU);
-        float shifted;
-        memcpy(&shifted, &bits, sizeof shifted);
-        values.at[k] = shifted - 8388608.0F;
-    }
-    return values;
-}
+enum { ROWS = BL_DENSE_WARP_ROWS, MOST_THREADS = 256, MOST_SHARED_BYTES = 32 << 10 };
+enum { MANY = 5 }; /* the classes taken at a time, unless there is only one */
 
 template <typename Entry> BL_DEVICE_FUNCTION real unit_of(void)
 {
     return sizeof(Entry) == 1 ? (real)BL_BYTE_UNIT : 1;
 }
+
+/* Where the blocks keep their logits: in shared memory, or if that is too small then in scratch. */
+typedef struct {
+    real *scratch;
+    int64_t pitch, upper; /* from column to column, and from the lower rows to the upper */
+} logit_space;
 
 /* One part of a block's task. Column c of its logits starts at logits + c * pitch. */
 typedef struct {
@@ -74,16 +25,29 @@ typedef struct {
 } part_task;
 
 BL_DEVICE_FUNCTION part_task part_task_of(const bl_dense_pass_args *args, bl_part part,
-                                          int64_t agent, int64_t slice, real *logits)
+                                          int64_t agent, int64_t slice, logit_space space)
 {
-    part_task task = {{0, 0}, logits, bl_dense_logit_pitch(args)};
-    if (bl_dense_reads(&args->pass, part)) {
-        task.places = bl_dense_slice(args, part, agent, slice);
+    part_task task = {
+        {0, 0}, space.scratch ? space.scratch : (real *)bl_dynamic_shared(), space.pitch};
+    if (!bl_dense_reads(&args->pass, part))
+        return task;
+    task.places = bl_dense_slice(args, part, agent, slice);
+    if (part == BL_UPPER_ROWS)
+        task.logits += space.upper;
+    if (space.scratch)
         task.logits +=
-            (part == BL_UPPER_ROWS ? bl_dense_logit_room(args, BL_LOWER_ROWS) : 0) +
             ((task.places.first - args->pass.rows.first[part]) / ROWS + blockIdx.x) * ROWS;
-    }
     return task;
+}
+
+/* Asks for all of an agent's row at once, so that no later step waits for memory. */
+BL_DEVICE_FUNCTION void prefetch_row([[maybe_unused]] bl_vec vec, [[maybe_unused]] int64_t agent)
+{
+#ifndef BL_CUDA_SHIM
+    const int64_t line = 128 / sizeof(real);
+    BL_EACH (i, vec.stride / line)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(bl_row(vec, agent) + i * line));
+#endif
 }
 
 /* Past the end of the places it gives the last row again. */
@@ -222,28 +186,49 @@ typedef struct {
     quad cross;                 /* the sum over classes of y v */
 } ending;
 
+/* The channels' inputs for up to CLASSES classes. They are loaded together, since a load that
+ * follows a store would wait for its turn. */
+template <int CLASSES> using class_inputs = quad[BL_LANES][CLASSES];
+
+template <int CLASSES>
+BL_DEVICE_FUNCTION void load_inputs(ending &end, int64_t first, int count, int64_t feature,
+                                    class_inputs<CLASSES> &inputs)
+{
+    const bl_linear_pass *pass = end.pass;
+#pragma unroll
+    for (int c = 0; c < CLASSES; c++) {
+#pragma unroll
+        for (int channel = 0; channel < BL_LANES; channel++) {
+            const real *in = bl_row(pass->channel[channel].in, end.agent);
+            inputs[channel][c] = in && c < count
+                                     ? load_quad(in + (first + c) * pass->layout.features + feature)
+                                     : quad{};
+        }
+        end.cross = end.cross + inputs[0][c] * inputs[1][c];
+    }
+}
+
 BL_DEVICE_FUNCTION void finish_weights(ending &end, int channel, int64_t c, int64_t feature,
-                                       quad sum)
+                                       quad input, quad ridge, quad sum)
 {
     const bl_linear_pass *pass = end.pass;
     const bl_finish finish = bl_finish_of(pass, channel, end.agent);
     const int64_t place = c * pass->layout.features + feature;
-    if (channel == 1 && pass->dx.data)
-        end.cross = end.cross + load_quad(bl_row(pass->channel[0].in, end.agent) + place) *
-                                    load_quad(finish.in + place);
     quad result; /* the last value stored is that of `out` */
+    const auto load = [&](const real *from) {
+        return from == finish.in + place ? input : load_quad(from);
+    };
     const auto store = [&](real *to, quad value) { store_quad(to, result = value); };
-    BL_FINISH_WEIGHTS(quad, load_quad, store, pass->kind, finish, place, sum,
-                      load_quad(bl_row(pass->ridge, end.agent) + feature));
+    BL_FINISH_WEIGHTS(quad, load, store, pass->kind, finish, place, sum, ridge);
     if (pass->channel[channel].norm2.data)
         end.norm2[channel] += square_of(result);
 }
 
-BL_DEVICE_FUNCTION void finish_dx(ending &end, int64_t feature)
+BL_DEVICE_FUNCTION void finish_dx(ending &end, int64_t feature, quad ridge)
 {
     if (!end.pass->dx.data)
         return;
-    const quad dx = (real)-1 * load_quad(bl_row(end.pass->ridge, end.agent) + feature) * end.cross;
+    const quad dx = (real)-1 * ridge * end.cross;
     store_quad(bl_row(end.pass->dx, end.agent) + feature, dx);
     end.norm2[BL_LANES] += square_of(dx);
     end.cross = {};
@@ -260,16 +245,67 @@ BL_DEVICE_FUNCTION void finish_norms(const ending &end)
     }
 }
 
+/* Ends the agent's pass. add_sums(channel, first class, count, feature, sums) gives rows^T R. */
+template <int CLASSES, typename Source>
+BL_DEVICE_FUNCTION void finish_agent(const bl_linear_pass *pass, int64_t agent, Source add_sums)
+{
+    ending end = {pass, agent};
+    for (int64_t j = threadIdx.x * QUAD; j < pass->layout.features; j += blockDim.x * QUAD) {
+        const quad ridge = load_quad(bl_row(pass->ridge, agent) + j);
+        for (int64_t first = 0; first < pass->layout.classes; first += CLASSES) {
+            const int count = (int)bl_min_int(CLASSES, pass->layout.classes - first);
+            class_inputs<CLASSES> inputs;
+            load_inputs<CLASSES>(end, first, count, j, inputs);
+#pragma unroll
+            for (int channel = 0; channel < BL_LANES; channel++) {
+                if (!pass->channel[channel].out.data)
+                    continue;
+                quad sums[CLASSES] = {};
+                add_sums(channel, first, count, j, sums);
+#pragma unroll
+                for (int c = 0; c < CLASSES; c++)
+                    if (c < count)
+                        finish_weights(end, channel, first + c, j, inputs[channel][c], ridge,
+                                       sums[c]);
+            }
+        }
+        finish_dx(end, j, ridge);
+    }
+    finish_norms(end);
+}
+
+/* Stores what add_sums gives, for finish_kernel. */
+template <int CLASSES, typename Source>
+BL_DEVICE_FUNCTION void leave_sums(const bl_linear_pass *pass, real *out, Source add_sums)
+{
+    const int64_t classes = pass->layout.classes, features = pass->layout.features;
+    for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD)
+        for (int channel = 0; channel < pass->channels; channel++)
+            for (int64_t first = 0; first < classes; first += CLASSES) {
+                const int count = (int)bl_min_int(CLASSES, classes - first);
+                quad sums[CLASSES] = {};
+                add_sums(channel, first, count, j, sums);
+#pragma unroll
+                for (int c = 0; c < CLASSES; c++)
+                    if (c < count)
+                        store_quad(out + (channel * classes + first + c) * features + j, sums[c]);
+            }
+}
+
 template <typename Entry, int CLASSES>
 static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1)
-    slice_kernel(BL_ARGS(bl_dense_pass_args) args, real *partials, real *logits)
+    slice_kernel(BL_ARGS(bl_dense_pass_args) args, real *partials, logit_space space)
 {
     const bl_linear_pass *pass = &args.pass;
     const int64_t agent = blockIdx.x / (unsigned)args.slices;
     const int64_t slice = blockIdx.x % (unsigned)args.slices;
-    const int64_t classes = pass->layout.classes, features = pass->layout.features;
-    const part_task lower = part_task_of(&args, BL_LOWER_ROWS, agent, slice, logits);
-    const part_task upper = part_task_of(&args, BL_UPPER_ROWS, agent, slice, logits);
+    if (args.slices == 1) {
+        prefetch_row(pass->channel[0].in, agent);
+        prefetch_row(pass->channel[1].in, agent);
+        prefetch_row(pass->ridge, agent);
+    }
+    const part_task lower = part_task_of(&args, BL_LOWER_ROWS, agent, slice, space);
+    const part_task upper = part_task_of(&args, BL_UPPER_ROWS, agent, slice, space);
 
     unsigned turn = 0;
 #pragma unroll 1
@@ -278,57 +314,45 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
             go_forward<Entry, CLASSES>(&args, agent, k / 2, k % 2 ? upper : lower, turn);
     __syncthreads();
     find_residuals(pass, agent, lower, upper);
-    if (pass->kind == BL_PASS_SCORE)
-        return;
     __syncthreads();
 
-    ending end = {pass, agent};
-    for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD) {
-        for (int64_t first = 0; first < classes; first += CLASSES) {
-            const int count = (int)bl_min_int(CLASSES, classes - first);
-#pragma unroll
-            for (int channel = 0; channel < BL_LANES; channel++) {
-                if (channel >= pass->channels)
-                    break;
-                const int64_t column = channel * classes + first;
-                quad sums[CLASSES] = {};
+    const auto add_sums = [&](int channel, int64_t first, int count, int64_t j,
+                              quad(&sums)[CLASSES]) {
 #pragma unroll 1
-                for (int part = 0; part < 2; part++)
-                    if (bl_goes_backward(pass, channel, (bl_part)part))
-                        go_backward<Entry>(&args, part ? upper : lower, j, column, count, sums);
+        for (int part = 0; part < 2; part++)
+            if (bl_goes_backward(pass, channel, (bl_part)part))
+                go_backward<Entry>(&args, part ? upper : lower, j,
+                                   channel * pass->layout.classes + first, count, sums);
 #pragma unroll
-                for (int c = 0; c < CLASSES; c++)
-                    if (c < count && partials)
-                        store_quad(partials + blockIdx.x * bl_dense_sum_reals(pass) +
-                                       (column + c) * features + j,
-                                   unit_of<Entry>() * sums[c]);
-                    else if (c < count && pass->channel[channel].out.data)
-                        finish_weights(end, channel, first + c, j, unit_of<Entry>() * sums[c]);
-            }
-        }
-        if (!partials)
-            finish_dx(end, j);
-    }
-    if (!partials)
-        finish_norms(end);
+        for (int c = 0; c < CLASSES; c++)
+            sums[c] = unit_of<Entry>() * sums[c];
+    };
+    if (partials)
+        leave_sums<CLASSES>(pass, partials + blockIdx.x * bl_dense_sum_reals(pass), add_sums);
+    else if (pass->kind != BL_PASS_SCORE)
+        finish_agent<CLASSES>(pass, agent, add_sums);
 }
 
 static __global__ void __launch_bounds__(MOST_THREADS)
     finish_kernel(BL_ARGS(bl_dense_pass_args) args, const real *partials)
 {
-    const bl_linear_pass *pass = &args.pass;
-    const int64_t classes = pass->layout.classes, features = pass->layout.features;
-    const real *sums = partials + blockIdx.x * args.slices * bl_dense_sum_reals(pass);
-    ending end = {pass, blockIdx.x};
-    for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD) {
+    const bl_weight_layout layout = args.pass.layout;
+    const real *own = partials + blockIdx.x * args.slices * bl_dense_sum_reals(&args.pass);
+    finish_agent<MANY>(
+        &args.pass, blockIdx.x,
+        [&](int channel, int64_t first, int count, int64_t j, quad(&sums)[MANY]) {
 #pragma unroll
-        for (int channel = 0; channel < BL_LANES; channel++)
-            for (int64_t c = 0; pass->channel[channel].out.data && c < classes; c++)
-                finish_weights(end, channel, c, j,
-                               load_quad(sums + (channel * classes + c) * features + j));
-        finish_dx(end, j);
-    }
-    finish_norms(end);
+            for (int c = 0; c < MANY; c++)
+                if (c < count)
+                    sums[c] = load_quad(
+                        own + (channel * layout.classes + first + c) * layout.features + j);
+        });
+}
+
+static int64_t longest_slice(const bl_dense_pass_args *args, bl_part part)
+{
+    const int64_t longest = bl_dense_reads(&args->pass, part) ? args->pass.rows.longest[part] : 0;
+    return bl_round_up(bl_dense_slice_rows(args, longest), ROWS);
 }
 
 BL_KERNEL(dense_pass)
@@ -336,14 +360,24 @@ BL_KERNEL(dense_pass)
     const bl_linear_pass *pass = &args->pass;
     real *scratch = (real *)device->scratch;
     real *partials = bl_dense_partial_reals(args) > 0 ? scratch : nullptr;
+
+    const int64_t lower = longest_slice(args, BL_LOWER_ROWS);
+    logit_space space = {nullptr, lower + longest_slice(args, BL_UPPER_ROWS), lower};
+    size_t shared_bytes = (size_t)(space.pitch * bl_dense_columns(pass)) * sizeof(real);
+    if (shared_bytes > MOST_SHARED_BYTES) {
+        space = {scratch + bl_dense_partial_reals(args), bl_dense_logit_pitch(args),
+                 bl_dense_logit_room(args, BL_LOWER_ROWS)};
+        shared_bytes = 0;
+    }
     const int threads =
         (int)bl_min_int(bl_round_up(pass->layout.features / QUAD, BL_WARP), MOST_THREADS);
     const bool one = pass->layout.classes == 1;
-    const auto kernel = args->rows.bytes ? one ? slice_kernel<uint8_t, 1> : slice_kernel<uint8_t, 5>
+    const auto kernel = args->rows.bytes
+                            ? one ? slice_kernel<uint8_t, 1> : slice_kernel<uint8_t, MANY>
                         : one ? slice_kernel<real, 1>
-                                         : slice_kernel<real, 5>;
-    bl_launch(device, kernel, pass->rows.agents * args->slices, threads, 0, *args, partials,
-              scratch + bl_dense_partial_reals(args));
+                              : slice_kernel<real, MANY>;
+    bl_launch(device, kernel, pass->rows.agents * args->slices, threads, shared_bytes, *args,
+              partials, space);
     if (partials) {
         bl_dense_add_slices(device, args);
         bl_launch(device, finish_kernel, pass->rows.agents, threads, 0, *args,

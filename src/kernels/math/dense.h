@@ -7,17 +7,20 @@ typedef struct {
     int64_t first, count;
 } bl_places;
 
+/* The most rows in a slice of a list of `count`. */
+BL_INLINE int64_t bl_dense_slice_rows(const bl_dense_pass_args *args, int64_t count)
+{
+    return args->slices > 1 ? bl_round_up(bl_div_up(count, args->slices), BL_DENSE_TILE_ROWS)
+                            : count;
+}
+
 BL_INLINE bl_places bl_dense_slice(const bl_dense_pass_args *args, bl_part part, int64_t agent,
                                    int64_t slice)
 {
     const int64_t *ends = args->pass.rows.offsets[part] + agent;
-    bl_places places = {ends[0], ends[1] - ends[0]};
-    if (args->slices > 1) {
-        const int64_t size = bl_round_up(bl_div_up(places.count, args->slices), BL_DENSE_TILE_ROWS);
-        const int64_t skipped = bl_min_int(slice * size, places.count);
-        places.first += skipped;
-        places.count = bl_min_int(size, places.count - skipped);
-    }
+    const int64_t count = ends[1] - ends[0], size = bl_dense_slice_rows(args, count);
+    const int64_t skipped = bl_min_int(slice * size, count);
+    const bl_places places = {ends[0] + skipped, bl_min_int(size, count - skipped)};
     return places;
 }
 
