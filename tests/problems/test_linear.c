@@ -134,7 +134,7 @@ static bl_vec random_vector(fixture *f, bl_space space, int64_t rows, uint64_t d
     return vec;
 }
 
-enum { MOST_CLASSES = 40 };
+enum { MOST_CLASSES = 130 };
 
 typedef struct {
     double p[MOST_CLASSES], miss[MOST_CLASSES], curve[MOST_CLASSES], loss, slope;
@@ -375,7 +375,7 @@ static void check_storage(bl_storage storage)
         {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 70, 37, 20, 1},
         {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 46, 21, 2, 3},
         {0, BL_LOSS_SOFTMAX, BL_CONTROL_ROW_WEIGHTS, 40, 4, 7, 2},
-        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 24, 3, 33, 2},
+        {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 24, 3, 129, 2},
         {0, BL_LOSS_SOFTMAX, BL_CONTROL_ROW_WEIGHTS, 30, 18, 10, 1},
         {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 1100, 4, 3, 1},
         {0, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 8, 1700, 20, 2, true},

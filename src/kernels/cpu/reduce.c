@@ -24,33 +24,41 @@ static double largest(const real *a, int64_t count)
     return result;
 }
 
-BL_INLINE double add_term(bl_reduce_op op, double sum, double a, double b)
+/* A register of doubles, and as many reals. */
+enum { SUMS = BL_WIDE_BYTES / sizeof(double) };
+typedef double wide_sum __attribute__((vector_size(BL_WIDE_BYTES)));
+typedef real few_reals __attribute__((vector_size(SUMS * sizeof(real)), aligned(sizeof(real))));
+
+BL_INLINE wide_sum load_doubles(const real *from, int64_t count)
 {
-    const double left = op == BL_REDUCE_DOT ? a : a - b, right = op == BL_REDUCE_DOT ? b : a - b;
-#ifdef __FMA__
-    return fma(left, right,
-               sum); /* not left to the compiler, which may fuse one copy of a loop only */
-#else
-    return left * right + sum;
-#endif
+    if (count >= SUMS)
+        return __builtin_convertvector(*(const few_reals *)from, wide_sum);
+    const wide part = wide_load_part(from, count);
+    return __builtin_convertvector(*(const few_reals *)&part, wide_sum);
 }
 
+BL_INLINE wide_sum term(bl_reduce_op op, const real *a, const real *b, int64_t count)
+{
+    const wide_sum left = load_doubles(a, count), right = load_doubles(b, count);
+    return op == BL_REDUCE_DOT ? left * right : (left - right) * (left - right);
+}
+
+/* The lanes are spelt out, since a compiler's own reduction has no fixed order. */
 BL_INLINE double product_sum(bl_reduce_op op, const real *a, const real *b, int64_t count)
 {
-    /* The lanes are spelt out, since a compiler's own reduction has no fixed order. */
-    enum { LANES = 32 };
-    double lanes[LANES] = {0}, sum = 0;
-    int64_t first = 0;
-    for (; first + LANES <= count; first += LANES)
-#pragma omp simd
-        for (int lane = 0; lane < LANES; lane++)
-            lanes[lane] = add_term(op, lanes[lane], a[first + lane], b[first + lane]);
-    for (int half = LANES / 2; first > 0 && half > 0; half /= 2)
-        for (int lane = 0; lane < half; lane++)
-            lanes[lane] += lanes[lane + half];
-    for (int64_t i = first; i < count; i++)
-        sum = add_term(op, sum, a[i], b[i]);
-    return lanes[0] + sum;
+    enum { CHAINS = 4 };
+    wide_sum chains[CHAINS] = {0};
+    int64_t i = 0;
+    for (; i + CHAINS * SUMS <= count; i += CHAINS * SUMS)
+        for (int chain = 0; chain < CHAINS; chain++)
+            chains[chain] += term(op, a + i + chain * SUMS, b + i + chain * SUMS, SUMS);
+    wide_sum lanes = (chains[0] + chains[1]) + (chains[2] + chains[3]);
+    for (; i < count; i += SUMS)
+        lanes += term(op, a + i, b + i, count - i);
+    double sum = 0;
+    for (int lane = 0; lane < SUMS; lane++)
+        sum += lanes[lane];
+    return sum;
 }
 
 static void reduce_tasks(const void *context, int64_t first, int64_t last, int thread)
@@ -85,7 +93,7 @@ BL_KERNEL(reduce)
     }
 }
 
-enum { AVERAGE_COLUMNS = 2048 };
+enum { AVERAGE_COLUMNS = 8192 };
 
 typedef struct {
     const bl_average_args *args;
@@ -104,7 +112,16 @@ static void group_tasks(const void *context, int64_t first, int64_t last, int th
         const int64_t end = bl_min_int(in.rows, (group + 1) * BL_AVERAGE_ROWS);
         double *sums = job->sums + group * in.length + column;
         memset(sums, 0, (size_t)count * sizeof *sums);
-        for (int64_t row = group * BL_AVERAGE_ROWS; row < end; row++) {
+        int64_t row = group * BL_AVERAGE_ROWS;
+        for (; row + 4 <= end; row += 4) {
+            const real *values = bl_row(in, row) + column;
+            const int64_t next = in.stride;
+#pragma omp simd
+            for (int64_t i = 0; i < count; i++)
+                sums[i] += ((double)values[i] + values[i + next]) +
+                           ((double)values[i + 2 * next] + values[i + 3 * next]);
+        }
+        for (; row < end; row++) {
             const real *values = bl_row(in, row) + column;
 #pragma omp simd
             for (int64_t i = 0; i < count; i++)

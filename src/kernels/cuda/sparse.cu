@@ -39,14 +39,11 @@ BL_DEVICE_FUNCTION real *by_place(const bl_linear_pass *pass, real *scratch, int
     return scratch + (channel * bl_residual_places(pass) + place) * bl_residual_width(pass);
 }
 
-/* Both channels walk the line together, so that its entries are read once. */
-template <int SIZE>
-BL_DEVICE_FUNCTION void gather(const bl_sparse_lines &matrix, int64_t line,
-                               const source (&from)[BL_LANES], share mine, bool squared,
-                               pack<SIZE> (&sums)[BL_LANES])
+template <int SIZE, int FIRST, int LAST>
+BL_DEVICE_FUNCTION void gather_channels(const bl_sparse_lines &matrix, int64_t line,
+                                        const source (&from)[BL_LANES], share mine, bool squared,
+                                        pack<SIZE> (&sums)[BL_LANES])
 {
-    if (!from[0].first && !from[1].first)
-        return;
     const int64_t last = matrix.offsets[line + 1];
 #pragma unroll 4
     for (int64_t entry = matrix.offsets[line] + mine.slot; entry < last; entry += mine.slots) {
@@ -54,9 +51,7 @@ BL_DEVICE_FUNCTION void gather(const bl_sparse_lines &matrix, int64_t line,
         const real stored = __ldg((const real *)matrix.value + entry);
         const real value = squared ? stored * stored : stored;
 #pragma unroll
-        for (int c = 0; c < BL_LANES; c++) {
-            if (!from[c].first)
-                continue;
+        for (int c = FIRST; c <= LAST; c++) {
             const pack<SIZE> read =
                 *(const pack<SIZE> *)(from[c].first + index * from[c].stride + mine.offset);
 #pragma unroll
@@ -64,6 +59,20 @@ BL_DEVICE_FUNCTION void gather(const bl_sparse_lines &matrix, int64_t line,
                 sums[c].at[i] += value * read.at[i];
         }
     }
+}
+
+/* The channels that have a source walk the line together, so that its entries are read once. */
+template <int SIZE>
+BL_DEVICE_FUNCTION void gather(const bl_sparse_lines &matrix, int64_t line,
+                               const source (&from)[BL_LANES], share mine, bool squared,
+                               pack<SIZE> (&sums)[BL_LANES])
+{
+    if (from[0].first && from[1].first)
+        gather_channels<SIZE, 0, 1>(matrix, line, from, mine, squared, sums);
+    else if (from[0].first)
+        gather_channels<SIZE, 0, 0>(matrix, line, from, mine, squared, sums);
+    else if (from[1].first)
+        gather_channels<SIZE, 1, 1>(matrix, line, from, mine, squared, sums);
 }
 
 /* Adds up the slots of `members` threads. Those of slot 0 get the totals. */
@@ -134,6 +143,31 @@ BL_DEVICE_FUNCTION bool is_long_row(const bl_sparse_pass_args &args, int64_t pla
     return ends[1] - ends[0] > BL_LONG_LINE;
 }
 
+/* A thread per row goes over its classes several times, so few classes move to shared memory. */
+BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, real *scratch, bl_row_tile rows)
+{
+    enum { MOST_WIDTH = 128 };
+    __shared__ real near[BL_LANES][WARPS * MOST_WIDTH];
+    const int64_t width = bl_residual_width(pass),
+                  reals = width <= MOST_WIDTH ? rows.count * width : 0;
+    for (int c = 0; c < pass->channels; c++)
+        for (int64_t k = threadIdx.x; k < reals; k += THREADS)
+            near[c][k] = by_place(pass, scratch, c, rows.place)[k];
+    __syncthreads();
+    if (threadIdx.x < rows.count) {
+        bl_row_tile row = {rows.part, rows.agent, rows.place + threadIdx.x, 1, {}, 1};
+#pragma unroll
+        for (int c = 0; c < BL_LANES; c++)
+            row.logits[c] = reals > 0 ? near[c] + threadIdx.x * width
+                                      : by_place(pass, scratch, c % pass->channels, row.place);
+        bl_residuals(pass, &row);
+    }
+    __syncthreads();
+    for (int c = 0; c < pass->channels; c++)
+        for (int64_t k = threadIdx.x; k < reals; k += THREADS)
+            by_place(pass, scratch, c, rows.place)[k] = near[c][k];
+}
+
 /* A block takes WARPS neighbouring places of one list: a warp each, then the long ones together. */
 static __global__ void __launch_bounds__(THREADS)
     forward(BL_ARGS(bl_sparse_pass_args) args, real *scratch, int64_t lower_tiles, int64_t tiles)
@@ -151,17 +185,7 @@ static __global__ void __launch_bounds__(THREADS)
         if (is_long_row(args, place))
             FOR_PANELS(pass, row_panel, args, scratch, part, agent, place, THREADS)
     __syncthreads();
-    const int64_t place = start + threadIdx.x;
-    if (place < end) {
-        const bl_row_tile row = {
-            part,
-            agent,
-            place,
-            1,
-            {by_place(pass, scratch, 0, place), by_place(pass, scratch, pass->channels - 1, place)},
-            1};
-        bl_residuals(pass, &row);
-    }
+    find_residuals(pass, scratch, {part, agent, start, end - start, {}, 1});
 }
 
 BL_DEVICE_FUNCTION void finish_weight(const bl_linear_pass *pass, const bl_finish &finish,

@@ -92,26 +92,39 @@ BL_DEVICE_FUNCTION int64_t x_entry_at(const bl_row_control *control, int64_t pla
     return control->x_entry[control->rows.row ? control->rows.row[place] : place];
 }
 
+/* Teams go over the agents, and over stretches of their lower rows. */
+typedef struct {
+    int64_t agent, first, count;
+} stretch;
+
+BL_DEVICE_FUNCTION stretch stretch_of(const bl_selection *rows, int64_t team, int64_t most)
+{
+    const int64_t agent = team % rows->agents, *ends = rows->offsets[BL_LOWER_ROWS] + agent;
+    const int64_t first = ends[0] + team / rows->agents * most;
+    const stretch own = {agent, first, bl_min_int(most, ends[1] - first)};
+    return own;
+}
+
+#define RUN_STRETCHES(name, args, most)                                                            \
+    BL_RUN_TEAMS(                                                                                  \
+        name, args,                                                                                \
+        (args)->control.rows.agents *bl_div_up((args)->control.rows.longest[BL_LOWER_ROWS], most), \
+        16 * bl_min_int((args)->control.rows.longest[BL_LOWER_ROWS], most))
+
 BL_TEAM(row_weights_team, bl_row_weights_args)
 {
-    const bl_selection *rows = &args->control.rows;
-    const int64_t agent = team % rows->agents;
-    const int64_t *ends = rows->offsets[BL_LOWER_ROWS] + agent;
-    const int64_t first = ends[0] + team / rows->agents * PLACES_PER_TEAM;
-    BL_EACH (i, bl_min_int(PLACES_PER_TEAM, ends[1] - first)) {
-        const int64_t place = first + i;
-        const real x = bl_row(args->control.x, agent)[x_entry_at(&args->control, place)];
-        ((real *)args->weight)[place] =
-            ((const real *)rows->weight)[place] / (1 + BL_MATH(exp)(-x));
+    const stretch own = stretch_of(&args->control.rows, team, PLACES_PER_TEAM);
+    const real *plain = (const real *)args->control.rows.weight;
+    BL_EACH (i, own.count) {
+        const int64_t place = own.first + i;
+        const real x = bl_row(args->control.x, own.agent)[x_entry_at(&args->control, place)];
+        ((real *)args->weight)[place] = plain[place] / (1 + BL_MATH(exp)(-x));
     }
 }
 
 BL_KERNEL(row_weights)
 {
-    const bl_selection *rows = &args->control.rows;
-    const int64_t longest = rows->longest[BL_LOWER_ROWS];
-    BL_RUN_TEAMS(row_weights_team, args, rows->agents * bl_div_up(longest, PLACES_PER_TEAM),
-                 16 * bl_min_int(longest, PLACES_PER_TEAM));
+    RUN_STRETCHES(row_weights_team, args, PLACES_PER_TEAM);
 }
 
 BL_DEVICE_FUNCTION void add_row_slope(const bl_row_weight_gradient_args *args, int64_t agent,
@@ -127,20 +140,29 @@ BL_DEVICE_FUNCTION void add_row_slope(const bl_row_weight_gradient_args *args, i
     bl_row(args->out, agent)[entry] += weight * value * small / ((1 + small) * (1 + small));
 }
 
-BL_TEAM(row_weight_gradient_team, bl_row_weight_gradient_args)
+BL_TEAM(all_slopes_team, bl_row_weight_gradient_args)
 {
-    const int64_t *ends = args->control.rows.offsets[BL_LOWER_ROWS] + team;
-    if (!args->control.rows.row) {
-        BL_EACH (i, ends[1] - ends[0])
-            add_row_slope(args, team, ends[0] + i);
-    } else if (bl_team_leads()) { /* a batch may hold a row twice */
-        for (int64_t place = ends[0]; place < ends[1]; place++)
-            add_row_slope(args, team, place);
-    }
+    const stretch own = stretch_of(&args->control.rows, team, PLACES_PER_TEAM);
+    BL_EACH (i, own.count)
+        add_row_slope(args, own.agent, own.first + i);
+}
+
+/* A batch may hold a row twice, so each of these many members takes the rows of its own residue. */
+enum { RESIDUES = BL_WIDE == 1 ? 64 : 1 };
+
+BL_TEAM(batch_slopes_team, bl_row_weight_gradient_args)
+{
+    const stretch own = stretch_of(&args->control.rows, team, INT32_MAX);
+    BL_EACH (residue, RESIDUES)
+        for (int64_t place = own.first; place < own.first + own.count; place++)
+            if (args->control.rows.row[place] % RESIDUES == residue)
+                add_row_slope(args, own.agent, place);
 }
 
 BL_KERNEL(row_weight_gradient)
 {
-    const bl_selection *rows = &args->control.rows;
-    BL_RUN_TEAMS(row_weight_gradient_team, args, rows->agents, 16 * rows->longest[BL_LOWER_ROWS]);
+    if (args->control.rows.row)
+        RUN_STRETCHES(batch_slopes_team, args, INT32_MAX);
+    else
+        RUN_STRETCHES(all_slopes_team, args, PLACES_PER_TEAM);
 }
