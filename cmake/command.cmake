@@ -16,3 +16,9 @@ const bl_shipped_config bl_shipped_configs[] = {
 };
 ]])
 target_sources(bilevel_host PRIVATE ${PROJECT_BINARY_DIR}/shipped_configs.c)
+
+# The command holds the engine itself, whose inner functions the shared library does not export.
+file(GLOB cli_sources CONFIGURE_DEPENDS src/host/cli/*.c)
+add_executable(bilevel_cli ${cli_sources})
+target_link_libraries(bilevel_cli PRIVATE bilevel_core bilevel_cuda_loader)
+set_target_properties(bilevel_cli PROPERTIES OUTPUT_NAME bilevel)

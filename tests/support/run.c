@@ -39,15 +39,9 @@ bl_pool *test_pool(void)
         free(made_);                                       \
     } while (0)
 
-static bool always(const void *options)
-{
-    (void)options;
-    return true;
-}
-
 static bl_status load(const char *text, bool problem_only, bl_run **out, bl_error *err)
 {
-    static const bl_solver_type outsider = {.name = "outsider", .entrywise = always};
+
     bl_pool *pool = &held.pool;
     bl_node *root;
     bl_config config;
@@ -62,8 +56,7 @@ static bl_status load(const char *text, bool problem_only, bl_run **out, bl_erro
     BL_TRY(bl_config_spec(pool, &config, 0, &spec, err));
     if (spec.run.device == BL_DEVICE_AUTO)
         spec.run.device = test_device() == BL_CUDA ? BL_DEVICE_CUDA : BL_DEVICE_CPU;
-    if (problem_only)
-        spec.solver = &outsider;
+    spec.entrywise |= problem_only;
     if (!held.context.data)
         held.context.data = bl_data_cache_new(NULL);
     BL_TRY(bl_run_load(&spec, &held.context, out, err));

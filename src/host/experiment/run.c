@@ -39,8 +39,7 @@ static bl_status load(bl_run *run, const bl_run_context *shared, bl_error *err)
     const bl_problem_context context = {.agents = {.total = agents, .first = 0, .count = agents},
                                         .seed = spec->data_seed,
                                         .sampling_seed = seed,
-                                        .entrywise = spec->solver->entrywise &&
-                                                     spec->solver->entrywise(spec->solver_options),
+                                        .entrywise = spec->entrywise,
                                         .data = shared->data,
                                         .notes = shared->notes};
     const bl_status status =
@@ -145,7 +144,7 @@ static void add_cost(const bl_run *run, bl_row *row)
     bl_row_add(row, "gradient_calls", cost->gradient_calls);
     bl_row_add(row, "hvp_calls", cost->hvp_calls);
     bl_row_add(row, "samples", cost->samples);
-    if (run->solver.type->decentralized)
+    if (run->solver.type->decentralized || run->spec.network_options)
         bl_row_add(row, "floats", cost->floats);
 }
 
@@ -175,10 +174,4 @@ bl_status bl_run_point(bl_run *run, bl_space space, double *values, bl_error *er
     bl_point mean;
     BL_TRY(bl_monitor_mean(run->monitor, &mean, err));
     return bl_problem_read(run->problem, space, space == BL_SPACE_X ? mean.x : mean.y, values, err);
-}
-
-uint64_t bl_run_digest(const bl_run *run)
-{
-    return run->problem->data_digest * 0x9e3779b97f4a7c15u +
-           bl_network_describe(run->network).digest;
 }

@@ -50,6 +50,3 @@ bl_status bl_run_measure(bl_run *run, bool solved, bl_row *row, bl_error *err);
 
 /* The mean over the agents, in the user's layout: bl_user_length(run->problem, space) values. */
 bl_status bl_run_point(bl_run *run, bl_space space, double *values, bl_error *err);
-
-/* Changes when the data or the graph does. */
-uint64_t bl_run_digest(const bl_run *run);

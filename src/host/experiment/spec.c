@@ -141,6 +141,7 @@ static bl_status read_solver(bl_pool *pool, const bl_node *section, bl_spec *spe
                            "name|label|problem|network|run|sweep", (void **)&spec->solver_options,
                            err));
     BL_TRY(read_common(pool, &bl_any_solver_options, section, name, &common, err));
+    spec->entrywise = spec->solver->entrywise && spec->solver->entrywise(spec->solver_options);
     spec->label = common->label ? common->label : name;
     return BL_OK;
 }

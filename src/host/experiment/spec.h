@@ -28,6 +28,7 @@ typedef struct {
     const void *problem_options, *solver_options;
     const void *network_options; /* NULL: one agent */
     uint64_t data_seed;
+    bool entrywise; /* see bl_problem_context */
     bl_run_options run;
     const char *label;
     const bl_node *sections; /* as given */

@@ -1,0 +1,296 @@
+#include "experiment/experiment.h"
+
+#include "core/clock.h"
+
+#include <omp.h>
+#include <pthread.h>
+#include <string.h>
+
+/* A run with fewer operations in a gradient gains more from a core of its own than from threads. */
+#define SMALL_WORK 1e7
+#define SUMMARY_EVERY 30.0 /* seconds */
+
+enum { MOST_WORKERS = 256 };
+
+typedef struct {
+    const bl_experiment *given;
+    bl_run_context context;
+    const char *resolved; /* the text of config.yaml */
+    bool resume;
+    int threads, workers;
+    int64_t runs; /* of the shard */
+
+    pthread_mutex_t mutex; /* guards what follows */
+    pthread_cond_t changed;
+    int64_t next;
+    int active;
+    bool alone; /* the latest run wants all the cores, so the next is assumed to as well */
+    bool halted;
+    double summarized;
+    bl_tally *tally;
+    bl_error failure; /* the one to report */
+} schedule;
+
+int64_t bl_shard_runs(bl_shard shard, int64_t runs)
+{
+    return shard.count > 0 ? (runs + shard.count - shard.index) / shard.count : runs;
+}
+
+static int64_t index_in_config(bl_shard shard, int64_t place)
+{
+    return shard.count > 0 ? place * shard.count + shard.index - 1 : place;
+}
+
+/* The folder */
+
+static bl_status write_summary(const schedule *s, int64_t runs, bl_error *err)
+{
+    const bl_experiment *e = s->given;
+    bl_summary summary;
+    BL_TRY(bl_summary_begin(&summary, e->folder->path.text, e->shard, err));
+    bl_status status = BL_OK;
+    for (int64_t index = 0; index < runs && status == BL_OK; index++) {
+        bl_job job = {0};
+        status = bl_job_init(&job, e->config, index, e->folder->path.text, err);
+        job.result = status == BL_OK ? bl_result_read(job.folder.text) : NULL;
+        if (job.result)
+            bl_summary_add(&summary, job.result);
+        bl_job_close(&job);
+    }
+    if (status == BL_OK)
+        return bl_summary_end(&summary, err);
+    bl_output_abandon(&summary.output);
+    return status;
+}
+
+/* An empty summary comes first, since that is what marks a folder as ours. */
+static bl_status begin_folder(schedule *s, bl_error *err)
+{
+    const bl_folder *folder = s->given->folder;
+    if (!s->resume) {
+        BL_TRY(bl_folder_clear(folder, err));
+        BL_TRY(write_summary(s, 0, err));
+    }
+    BL_TRY(
+        bl_output_write(folder->path.text, "config.yaml", s->resolved, strlen(s->resolved), err));
+    s->tally->written = true;
+    return BL_OK;
+}
+
+static bl_status compare_run(bl_pool *pool, const bl_config *before, const bl_config *now,
+                             int64_t index, bl_error *err)
+{
+    bl_spec old, current;
+    BL_TRY(bl_config_spec(pool, before, index, &old, err));
+    BL_TRY(bl_config_spec(pool, now, index, &current, err));
+    const bl_node *settings[] = {bl_spec_resolved(pool, &old), bl_spec_resolved(pool, &current)};
+    BL_TRY(bl_node_built(pool, err));
+    return bl_spec_continues(settings[0], settings[1], err);
+}
+
+static bl_status compare_configs(bl_pool *pool, const char *path, const bl_config *now,
+                                 bl_error *err)
+{
+    bl_node *root;
+    bl_config before;
+    BL_TRY(bl_node_load(pool, path, &root, err));
+    BL_TRY(bl_config_read(pool, root, &before, err));
+    if (before.runs != now->runs)
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "the solvers or the sweep have changed, from %lld runs to %lld",
+                       (long long)before.runs, (long long)now->runs);
+    bl_status status = BL_OK;
+    for (int64_t index = 0; index < now->runs && status == BL_OK; index++) {
+        bl_pool scratch = {0};
+        status = compare_run(&scratch, &before, now, index, err);
+        bl_pool_clear(&scratch);
+    }
+    return status;
+}
+
+static bl_status prepare(bl_pool *pool, schedule *s, bl_error *err)
+{
+    const bl_experiment *e = s->given;
+    bl_node *resolved;
+    BL_TRY(bl_config_resolved(pool, e->config, &resolved, err));
+    s->resolved = bl_node_yaml(pool, resolved);
+    if (!s->resolved)
+        return bl_fail(err, BL_ERR_CONFIG, "a value or path in the config is not UTF-8 text");
+    s->context = (bl_run_context){bl_data_cache_new(e->notes), e->notes};
+    if (!s->context.data)
+        return bl_fail(err, BL_ERR_MEMORY, "no memory to start an experiment");
+
+    const char *folder = e->folder->path.text;
+    const bl_path stored = bl_path_in(folder, "config.yaml");
+    s->resume = e->resume && bl_path_exists(stored.text) && bl_summary_is_ours(folder);
+    const bl_status status = s->resume ? compare_configs(pool, stored.text, e->config, err) : BL_OK;
+    return status == BL_OK ? BL_OK
+                           : bl_fail(err, status, "cannot resume %s: %s", folder, err->message);
+}
+
+/* Sharing the cores. Small runs go side by side with a thread each; a large one goes alone. */
+
+static bool stopping(void *context)
+{
+    schedule *s = context;
+    pthread_mutex_lock(&s->mutex);
+    const bool halted = s->halted;
+    pthread_mutex_unlock(&s->mutex);
+    return halted || s->given->observer.interrupted(s->given->observer.context);
+}
+
+static void pass_progress(void *context, const bl_course *course)
+{
+    const bl_observer *observer = &((schedule *)context)->given->observer;
+    observer->progress(observer->context, course);
+}
+
+/* Waits for its turn, and gives the place of the next run in the shard, or -1. */
+static int64_t take_next(schedule *s)
+{
+    const bl_observer *observer = &s->given->observer;
+    pthread_mutex_lock(&s->mutex);
+    while (s->alone && s->active > 0)
+        pthread_cond_wait(&s->changed, &s->mutex);
+    const bool done = s->next == s->runs || s->halted || observer->interrupted(observer->context);
+    const int64_t place = done ? -1 : s->next++;
+    s->active += !done;
+    pthread_mutex_unlock(&s->mutex);
+    return place;
+}
+
+static void wait_until_alone(schedule *s)
+{
+    pthread_mutex_lock(&s->mutex);
+    s->alone = true;
+    s->active--;
+    while (s->active > 0)
+        pthread_cond_wait(&s->changed, &s->mutex);
+    s->alone = true;
+    s->active++;
+    pthread_mutex_unlock(&s->mutex);
+}
+
+static void admit_others(schedule *s)
+{
+    pthread_mutex_lock(&s->mutex);
+    s->alone = false;
+    pthread_cond_broadcast(&s->changed);
+    pthread_mutex_unlock(&s->mutex);
+}
+
+/* The first job goes alone until the folder is begun. */
+static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bool *earlier, bl_error *err)
+{
+    const bl_experiment *e = s->given;
+    BL_TRY(
+        bl_job_init(job, e->config, index_in_config(e->shard, place), e->folder->path.text, err));
+    BL_TRY(bl_job_load(job, &s->context, s->resume, err));
+    *earlier = job->result != NULL;
+    const bool small =
+        s->workers > 1 && job->run->device == BL_CPU && job->run->problem->work < SMALL_WORK;
+    const int threads = small ? s->threads / s->workers : s->threads;
+    if (!small)
+        wait_until_alone(s);
+    omp_set_num_threads(threads);
+    if (!*earlier)
+        BL_TRY(bl_job_open(job, threads, err));
+    if (place == 0)
+        BL_TRY(begin_folder(s, err));
+    if (small)
+        admit_others(s);
+    const bl_observer observer = {.context = s, .progress = pass_progress, .interrupted = stopping};
+    return *earlier ? BL_OK : bl_job_run(job, &observer, err);
+}
+
+/* With the mutex held. A fault of one setting spares the other runs; any other halts them. */
+static void note_failure(schedule *s, bl_job *job, bl_error *err)
+{
+    const bool of_one_run = err->status == BL_ERR_CONFIG || err->status == BL_ERR_MEMORY;
+    const bool spared = of_one_run && s->tally->written && job->spec.problem &&
+                        bl_job_refuse(job, err->message, err) == BL_OK;
+    if (s->failure.status == BL_OK || (!spared && !s->halted))
+        s->failure = *err;
+    s->halted |= !spared;
+    if (!spared) {
+        json_decref(job->result);
+        job->result = NULL;
+    }
+}
+
+static void *work(void *context)
+{
+    schedule *s = context;
+    const bl_observer *observer = &s->given->observer;
+    omp_set_num_threads(s->threads);
+    for (int64_t place; (place = take_next(s)) >= 0;) {
+        bl_job job = {0};
+        bl_error err = {0};
+        bool earlier = false;
+        err.status = carry_out(s, &job, place, &earlier, &err);
+        bl_run_free(job.run); /* before the next one takes its memory */
+        job.run = NULL;
+
+        pthread_mutex_lock(&s->mutex);
+        if (err.status != BL_OK)
+            note_failure(s, &job, &err);
+        if (job.result)
+            s->tally->endings[bl_result_ending(job.result)]++;
+        observer->ended(observer->context, job.result, earlier);
+        /* So that a long study can be plotted as it goes. The last summary reports any failure. */
+        if (s->tally->written && s->next < s->runs && bl_now() - s->summarized > SUMMARY_EVERY) {
+            write_summary(s, s->given->config->runs, NULL);
+            s->summarized = bl_now();
+        }
+        s->active--;
+        pthread_cond_broadcast(&s->changed);
+        pthread_mutex_unlock(&s->mutex);
+        bl_job_close(&job);
+    }
+    return NULL;
+}
+
+static void work_together(schedule *s)
+{
+    const int callers_threads = omp_get_max_threads();
+    pthread_t helpers[MOST_WORKERS];
+    int started = 0;
+    while (started + 1 < s->workers && pthread_create(&helpers[started], NULL, work, s) == 0)
+        started++;
+    work(s);
+    for (int i = 0; i < started; i++)
+        pthread_join(helpers[i], NULL);
+    omp_set_num_threads(callers_threads);
+}
+
+bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl_error *err)
+{
+    *tally = (bl_tally){0};
+    schedule s = {.given = experiment,
+                  .threads = experiment->threads > 0 ? experiment->threads : omp_get_max_threads(),
+                  .runs = bl_shard_runs(experiment->shard, experiment->config->runs),
+                  .mutex = PTHREAD_MUTEX_INITIALIZER,
+                  .changed = PTHREAD_COND_INITIALIZER,
+                  .alone = true,
+                  .summarized = bl_now(),
+                  .tally = tally};
+    s.workers = (int)bl_min_int(bl_min_int(s.threads, s.runs), MOST_WORKERS);
+    bl_pool pool = {0};
+    s.failure.status = prepare(&pool, &s, &s.failure);
+    if (s.failure.status == BL_OK && s.runs == 0)
+        s.failure.status = begin_folder(&s, &s.failure);
+    if (s.failure.status == BL_OK)
+        work_together(&s);
+
+    bl_error last;
+    if (tally->written && write_summary(&s, experiment->config->runs, &last) != BL_OK) {
+        tally->written = false;
+        s.failure = s.halted ? s.failure : last;
+    }
+    if (s.context.data)
+        bl_data_cache_free(s.context.data);
+    bl_pool_clear(&pool);
+    if (err && s.failure.status != BL_OK)
+        *err = s.failure;
+    return s.failure.status;
+}

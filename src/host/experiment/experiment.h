@@ -1,0 +1,28 @@
+/* All the runs of a config, into a results folder. */
+#pragma once
+
+#include "experiment/folder.h"
+#include "experiment/job.h"
+
+typedef struct {
+    const bl_config *config;
+    const bl_folder *folder;
+    bool resume;
+    bl_shard shard;
+    int threads; /* 0: all cores */
+    const bl_notes *notes;
+    bl_observer observer; /* all three functions are required */
+} bl_experiment;
+
+typedef struct {
+    bool written; /* the folder holds this experiment's summary.json and config.yaml */
+    int64_t endings[BL_FAILED + 1]; /* how many runs had each */
+} bl_tally;
+
+/* How many of the config's runs fall to the shard. */
+int64_t bl_shard_runs(bl_shard shard, int64_t runs);
+
+/* The folder is left as it was unless the first run can start. A later one that is refused is
+ * marked as failed while the others go on, and its failure is returned at the end. A run that
+ * diverges or is interrupted is no failure. */
+bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl_error *err);

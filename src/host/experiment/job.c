@@ -1,0 +1,108 @@
+#include "experiment/job.h"
+
+#include "core/clock.h"
+#include "experiment/checkpoint.h"
+
+bl_status bl_job_init(bl_job *job, const bl_config *config, int64_t index, const char *results,
+                      bl_error *err)
+{
+    BL_TRY(bl_config_spec(&job->pool, config, index, &job->spec, err));
+    job->folder = bl_path_in(bl_path_in(results, "runs").text, job->spec.id);
+    return BL_OK;
+}
+
+bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, bl_error *err)
+{
+    BL_TRY(bl_run_load(&job->spec, context, &job->run, err));
+    job->resuming = resume && bl_path_exists(bl_path_in(job->folder.text, "checkpoint").text);
+    if (!job->resuming)
+        return BL_OK;
+    json_t *earlier = bl_result_read(job->folder.text);
+    bl_checkpoint_place place = {.step = -1};
+    const bl_status status = bl_result_is_final(earlier, &job->spec)
+                                 ? bl_checkpoint_read(job->run, job->folder.text, &place, err)
+                                 : BL_OK;
+    /* A checkpoint that is further on belongs to an extension that was cut short. */
+    if (status == BL_OK && place.step == json_integer_value(json_object_get(earlier, "steps")))
+        job->result = earlier;
+    else
+        json_decref(earlier);
+    return status;
+}
+
+bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
+{
+    BL_TRY(bl_run_open(job->run, threads, err));
+    if (!job->resuming)
+        return BL_OK;
+    bl_checkpoint_place place;
+    BL_TRY(bl_checkpoint_read(job->run, job->folder.text, &place, err));
+    job->trace.mark = place.trace;
+    if (place.step > bl_course_start(job->run).steps)
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "cannot resume %s: it has taken %lld steps, which is more than run.steps",
+                       job->folder.text, (long long)place.step);
+    return BL_OK;
+}
+
+/* The checkpoint of a step leaves out that step's row, which a resumed run measures anew. So a
+ * last row that is off the schedule drops out when the run is extended. */
+static bl_status save(bl_job *job, bl_error *err)
+{
+    BL_TRY(bl_output_sync(&job->trace.output, err));
+    return bl_checkpoint_write(job->run, job->trace.mark, job->folder.text, err);
+}
+
+static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *observer,
+                            bl_error *err)
+{
+    double saved = bl_now();
+    for (;;) {
+        BL_TRY(bl_course_inspect(course, observer->interrupted(observer->context), err));
+        const bool ended = course->ending != BL_RUNNING;
+        if (!course->broken && (ended || bl_now() - saved >= job->spec.run.checkpoint_every)) {
+            BL_TRY(save(job, err));
+            saved = bl_now();
+        }
+        if (course->recorded)
+            BL_TRY(bl_trace_file_append(&job->trace, &course->row, err));
+        observer->progress(observer->context, course);
+        if (ended)
+            return bl_trace_file_commit(&job->trace, err);
+        BL_TRY(bl_course_advance(course, err));
+    }
+}
+
+bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err)
+{
+    const char *folder = job->folder.text;
+    BL_TRY(bl_make_folder(folder, err));
+    BL_TRY(bl_trace_file_open(&job->trace, folder, job->trace.mark, err));
+    bl_course course = bl_course_start(job->run);
+    observer->progress(observer->context, &course);
+    if (!job->resuming)
+        BL_TRY(bl_course_warm_up(&course, err));
+    BL_TRY(take_steps(job, &course, observer, err));
+    BL_TRY(bl_course_finish(&course, err));
+    BL_TRY(bl_point_write(job->run, folder, err));
+    job->result = bl_result_of_run(&course);
+    return bl_result_write(job->result, folder, err);
+}
+
+bl_status bl_job_refuse(bl_job *job, const char *reason, bl_error *err)
+{
+    json_decref(job->result);
+    job->result = bl_result_of_refusal(&job->spec, reason);
+    if (job->resuming)
+        return BL_OK;
+    BL_TRY(bl_make_folder(job->folder.text, err));
+    return bl_result_write(job->result, job->folder.text, err);
+}
+
+void bl_job_close(bl_job *job)
+{
+    bl_trace_file_close(&job->trace);
+    json_decref(job->result);
+    bl_run_free(job->run);
+    bl_pool_clear(&job->pool);
+}

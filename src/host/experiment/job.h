@@ -1,0 +1,46 @@
+/* One run of an experiment, with its folder: trace, checkpoints and results. */
+#pragma once
+
+#include "experiment/config.h"
+#include "experiment/summary.h"
+#include "experiment/trace.h"
+
+/* How an experiment tells of its progress. Runs that go side by side call from their own threads.
+ */
+typedef struct {
+    void *context;
+    /* Called about ten times a second, or more often. */
+    void (*progress)(void *context, const bl_course *course);
+    /* `earlier` marks a run that an earlier process had finished. No result: it halted the rest. */
+    void (*ended)(void *context, const json_t *result, bool earlier);
+    /* Whether to start no more runs, and interrupt those under way. */
+    bool (*interrupted)(void *context);
+} bl_observer;
+
+typedef struct {
+    bl_pool pool;
+    bl_spec spec;
+    bl_path folder;
+    bl_run *run;
+    bool resuming;  /* from a checkpoint */
+    json_t *result; /* once it has ended, in this process or an earlier one */
+    bl_trace_file trace;
+} bl_job;
+
+/* Names the job, in a zeroed struct that the caller must close. */
+bl_status bl_job_init(bl_job *job, const bl_config *config, int64_t index, const char *results,
+                      bl_error *err);
+
+/* Loads the problem. With `resume`, a job that has nothing left to do gets its earlier result. */
+bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, bl_error *err);
+
+/* Opens the run and restores its checkpoint. Neither this nor loading writes anything. */
+bl_status bl_job_open(bl_job *job, int threads, bl_error *err);
+
+/* Runs to the end, or until the observer interrupts, and writes the folder. */
+bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err);
+
+/* Records why the job could not start, unless it has an earlier result. */
+bl_status bl_job_refuse(bl_job *job, const char *reason, bl_error *err);
+
+void bl_job_close(bl_job *job);

@@ -1,0 +1,73 @@
+#include "experiment/trace.h"
+
+#include "core/number.h"
+
+#include <string.h>
+#include <zlib.h>
+
+static void advance_mark(bl_trace_mark *mark, const char *bytes, size_t size)
+{
+    mark->checksum = (int64_t)crc32_z((uLong)mark->checksum, (const Bytef *)bytes, size);
+    mark->bytes += (int64_t)size;
+}
+
+bl_status bl_trace_file_open(bl_trace_file *trace, const char *folder, bl_trace_mark mark,
+                             bl_error *err)
+{
+    trace->mark = (bl_trace_mark){0};
+    BL_TRY(bl_output_reopen(&trace->output, folder, "trace.csv", mark.bytes, err));
+    FILE *file = trace->output.file;
+    char block[1 << 14];
+    rewind(file);
+    for (size_t got; (got = fread(block, 1, sizeof block, file)) > 0;)
+        advance_mark(&trace->mark, block, got);
+    if (trace->mark.checksum == mark.checksum)
+        return BL_OK;
+    bl_output_abandon(&trace->output);
+    return bl_fail(err, BL_ERR_DATA, "%s has changed since its checkpoint was written",
+                   trace->output.path.text);
+}
+
+static void put_cell(bl_trace_file *trace, const char *text, bool last)
+{
+    fputs(text, trace->output.file);
+    fputc(last ? '\n' : ',', trace->output.file);
+    advance_mark(&trace->mark, text, strlen(text));
+    advance_mark(&trace->mark, last ? "\n" : ",", 1);
+}
+
+/* Counters in plain digits, which every reader takes for whole numbers. */
+static bl_number_text cell_text(double value)
+{
+    bl_number_text cell = {"nan"};
+    if (value == floor(value) && fabs(value) < 1e15)
+        snprintf(cell.text, sizeof cell.text, "%lld", (long long)value);
+    else if (!isnan(value))
+        cell = bl_format_number(value);
+    return cell;
+}
+
+bl_status bl_trace_file_append(bl_trace_file *trace, const bl_row *row, bl_error *err)
+{
+    const bool first = trace->mark.bytes == 0;
+    for (int i = 0; first && i < row->count; i++)
+        put_cell(trace, row->names[i], i + 1 == row->count);
+    for (int i = 0; i < row->count; i++)
+        put_cell(trace, cell_text(row->values[i]).text, i + 1 == row->count);
+    return ferror(trace->output.file) ? bl_output_sync(&trace->output, err) : BL_OK;
+}
+
+bl_status bl_trace_file_commit(bl_trace_file *trace, bl_error *err)
+{
+    /* A commit that fails removes the file, and with it the rows that the checkpoint needs. */
+    if (fflush(trace->output.file) != 0)
+        return bl_output_sync(&trace->output, err);
+    return bl_output_commit(&trace->output, err);
+}
+
+void bl_trace_file_close(bl_trace_file *trace)
+{
+    if (trace->output.file)
+        fclose(trace->output.file);
+    trace->output.file = NULL;
+}
