@@ -151,15 +151,10 @@ static void pass_rows(workspace *work, bl_part part, bl_places all)
         if (pass->kind == BL_PASS_DIAGONAL)
             square_rows(&tile, work->values);
         go_forward(work, part, &tile);
-        for (int64_t r = 0; r < places.count; r += BL_WIDE) {
-            real *logits = work->logits + r;
-            bl_residuals(pass, &(bl_row_tile){part,
-                                              work->agent,
-                                              places.first + r,
-                                              bl_min_int(BL_WIDE, places.count - r),
-                                              {logits, logits + pass->layout.classes * TILE_ROWS},
-                                              TILE_ROWS});
-        }
+        for (int64_t r = 0; r < places.count; r += BL_WIDE)
+            bl_dense_residuals(pass, part, work->agent,
+                               (bl_places){places.first + r, places.count - r}, work->logits + r,
+                               TILE_ROWS);
         go_backward(work, part, &tile);
     }
 }

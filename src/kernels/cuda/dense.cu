@@ -1,7 +1,7 @@
 /* Passes over dense rows. A block takes one task forward, to residuals and backward, so its rows
  * and weights come from memory once. */
+#include "cuda/dense_library.h"
 #include "cuda/quad.h"
-#include "math/dense.h"
 
 enum { ROWS = BL_DENSE_WARP_ROWS, MOST_THREADS = 256, MOST_SHARED_BYTES = 32 << 10 };
 enum { MANY = 5 }; /* the classes taken at a time, unless there is only one */
@@ -138,14 +138,8 @@ BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, int64_t agent
         const part_task task = i < lower_end ? lower : upper;
         const int64_t r = i < lower_end ? i : i - lower_end;
         real *logits = task.logits + r;
-        const bl_row_tile tile = {part,
-                                  agent,
-                                  task.places.first + r,
-                                  1,
-                                  {logits, logits + pass->layout.classes * task.pitch},
-                                  task.pitch};
         if (r < task.places.count)
-            bl_residuals(pass, &tile);
+            bl_dense_residuals(pass, part, agent, {task.places.first + r, 1}, logits, task.pitch);
         else
             for (int64_t c = 0; c < bl_dense_columns(pass); c++)
                 logits[c * task.pitch] = 0;
@@ -355,22 +349,18 @@ static int64_t longest_slice(const bl_dense_pass_args *args, bl_part part)
     return bl_round_up(bl_dense_slice_rows(args, longest), ROWS);
 }
 
-BL_KERNEL(dense_pass)
+static void launch_slices(bl_device *device, const bl_dense_pass_args *args, int threads,
+                          real *partials)
 {
     const bl_linear_pass *pass = &args->pass;
-    real *scratch = (real *)device->scratch;
-    real *partials = bl_dense_partial_reals(args) > 0 ? scratch : nullptr;
-
     const int64_t lower = longest_slice(args, BL_LOWER_ROWS);
     logit_space space = {nullptr, lower + longest_slice(args, BL_UPPER_ROWS), lower};
     size_t shared_bytes = (size_t)(space.pitch * bl_dense_columns(pass)) * sizeof(real);
     if (shared_bytes > MOST_SHARED_BYTES) {
-        space = {scratch + bl_dense_partial_reals(args), bl_dense_logit_pitch(args),
+        space = {(real *)device->scratch + bl_dense_partial_reals(args), bl_dense_logit_pitch(args),
                  bl_dense_logit_room(args, BL_LOWER_ROWS)};
         shared_bytes = 0;
     }
-    const int threads =
-        (int)bl_min_int(bl_round_up(pass->layout.features / QUAD, BL_WARP), MOST_THREADS);
     const bool one = pass->layout.classes == 1;
     const auto kernel = args->rows.bytes
                             ? one ? slice_kernel<uint8_t, 1> : slice_kernel<uint8_t, MANY>
@@ -378,6 +368,18 @@ BL_KERNEL(dense_pass)
                               : slice_kernel<real, MANY>;
     bl_launch(device, kernel, pass->rows.agents * args->slices, threads, shared_bytes, *args,
               partials, space);
+}
+
+BL_KERNEL(dense_pass)
+{
+    const bl_linear_pass *pass = &args->pass;
+    real *partials = bl_dense_partial_reals(args) > 0 ? (real *)device->scratch : nullptr;
+    const int threads =
+        (int)bl_min_int(bl_round_up(pass->layout.features / QUAD, BL_WARP), MOST_THREADS);
+    if (args->by_library)
+        multiply_by_library(device, args);
+    else
+        launch_slices(device, args, threads, partials);
     if (partials) {
         bl_dense_add_slices(device, args);
         bl_launch(device, finish_kernel, pass->rows.agents, threads, 0, *args,

@@ -29,6 +29,20 @@ BL_INLINE int64_t bl_stored_row(const bl_selection *rows, int64_t place)
     return rows->row ? rows->row[place] : place;
 }
 
+/* bl_residuals for the first wide of the places. Column c of their logits
+ * starts at logits + c * pitch. */
+BL_DEVICE_FUNCTION void bl_dense_residuals(const bl_linear_pass *pass, bl_part part, int64_t agent,
+                                           bl_places places, real *logits, int64_t pitch)
+{
+    const bl_row_tile tile = {part,
+                              agent,
+                              places.first,
+                              bl_min_int(places.count, BL_WIDE),
+                              {logits, logits + pass->layout.classes * pitch},
+                              pitch};
+    bl_residuals(pass, &tile);
+}
+
 enum { BL_FOLD_SLICES = 32, BL_FOLD_ENTRIES = 256 };
 
 /* One level of a tree: in each group, slices that lie `gap` apart are added into the first. */

@@ -29,6 +29,7 @@ typedef struct {
     bl_linear_pass pass;
     bl_dense_rows rows;
     int64_t slices;
+    bool by_library; /* cuBLAS does the products, and each of the two slices is one part */
 } bl_dense_pass_args;
 
 BL_INLINE bool bl_dense_reads(const bl_linear_pass *pass, bl_part part)

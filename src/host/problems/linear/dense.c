@@ -137,18 +137,29 @@ static int64_t slice_count(const bl_linear_pass *pass, bl_device_kind device)
         if (bl_dense_reads(pass, part))
             longest = bl_max_int(longest, pass->rows.longest[part]);
     const int64_t columns = bl_dense_columns(pass);
-    const int64_t tasks = device == BL_CPU ? 64 : 1024;
+    /* On narrow rows a block of the GPU is a single warp. */
+    const int64_t tasks = device == BL_CPU ? 64 : pass->layout.features > 128 ? 1024 : 8192;
     const int64_t least_rows =
         device == BL_CPU ? bl_max_int(256, 4 * columns) : bl_max_int(64, 2 * columns);
     return bl_max_int(1, bl_min_int(tasks / pass->rows.agents, longest / least_rows));
+}
+
+/* Whether the pass is plain products of large matrices. */
+static bool suits_library(const bl_linear_pass *pass, const bl_dense_rows *stored)
+{
+    return pass->rows.agents == 1 && !pass->rows.row && !stored->bytes &&
+           pass->kind != BL_PASS_DIAGONAL && pass->layout.classes >= 16 &&
+           pass->layout.features >= 256;
 }
 
 static void record(bl_linear_rows *rows, const bl_linear_pass *pass)
 {
     bl_plan *plan = rows->problem->plan;
     const bl_device *device = bl_plan_device(plan);
-    const bl_dense_pass_args args = {*pass, *(const bl_dense_rows *)rows->self,
-                                     slice_count(pass, device->kind)};
+    const bl_dense_rows *stored = rows->self;
+    const bool by_library = device->kind == BL_CUDA && suits_library(pass, stored);
+    const bl_dense_pass_args args = {*pass, *stored,
+                                     by_library ? 2 : slice_count(pass, device->kind), by_library};
     const int64_t working = device->kind == BL_CPU
                                 ? device->threads * bl_dense_thread_reals(pass)
                                 : bl_dense_columns(pass) * bl_dense_logit_pitch(&args);
