@@ -108,7 +108,7 @@ Test(device_gossip, in_place_gossip_equals_the_product_with_w)
         }
 }
 
-/* Large enough for several segments, pieces and bands, which the thread count rearranges. */
+/* Large enough for several segments and pieces, which the thread count rearranges. */
 Test(gossip, the_thread_count_changes_no_bit)
 {
     const struct {
@@ -131,6 +131,44 @@ Test(gossip, the_thread_count_changes_no_bit)
         bl_network_free(network);
         bl_pool_clear(&pool);
     }
+}
+
+/* Gossips rows that repeat with this period. */
+enum { PERIOD = 7 };
+
+static double *gossip_periodic(bl_pool *pool, bl_network *network, int64_t length)
+{
+    const int64_t n = bl_network_describe(network).agents;
+    double *values = BL_NEW(pool, double, n *length);
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j < length; j++)
+            values[i * length + j] = (double)((i * i + j % PERIOD * i) % 101);
+    bl_plan *plan = test_plan(BL_DOUBLE, 2);
+    bl_network_open(network, plan);
+    const bl_vec rows = bl_vector(plan, n, length);
+    bl_write_vector(plan, rows, values);
+    bl_begin(plan);
+    bl_gossip(network, (bl_gossip_call){rows, BL_SUM(bl_plus(rows))});
+    run_recorded(plan);
+    MUST(bl_read_vector(plan, rows, values, &err));
+    bl_plan_free(plan);
+    return values;
+}
+
+Test(device_gossip, rows_too_large_to_stage_at_once_go_in_bands)
+{
+    enum { AGENTS = 8200, LENGTH = 300 };
+    bl_pool pool = {0};
+    bl_network *network = test_network("{agents: %d, topology: random-regular}", AGENTS);
+    const double *narrow = gossip_periodic(&pool, network, PERIOD);
+    const double *banded = gossip_periodic(&pool, network, LENGTH);
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < AGENTS; i++)
+        for (int64_t j = 0; j < LENGTH; j++)
+            wrong += banded[i * LENGTH + j] != narrow[i * PERIOD + j % PERIOD];
+    cr_expect_eq(wrong, 0);
+    bl_network_free(network);
+    bl_pool_clear(&pool);
 }
 
 Test(device_gossip, links_drop_at_the_given_rate_and_anew_each_round)

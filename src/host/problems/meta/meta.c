@@ -162,6 +162,7 @@ static bl_status open_meta(bl_problem *problem, bl_error *err)
     const int64_t all_tasks = problem->context.agents.count * tasks->tasks;
     blank->model.images = bl_device_reals(plan, tasks->images,
                                           tasks->image_count * tasks->features + BL_META_PADDING);
+    bl_pool_drop(&problem->pool, tasks->images);
     for (int set = 0; set < BL_META_SETS; set++) {
         const int64_t per_task = tasks->sets[set].per_task;
         self->sets[set] = (bl_meta_samples){

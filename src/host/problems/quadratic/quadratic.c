@@ -104,6 +104,7 @@ static bl_status open_quadratic(bl_problem *problem, bl_error *err)
     const bl_quadratic_instance *instance = &self->instance;
     bl_plan *plan = problem->plan;
     self->agents = upload(plan, instance, instance->agents, problem->context.agents.count);
+    bl_pool_drop(&problem->pool, instance->agents);
     self->mean = upload(plan, instance, instance->mean, 1);
     self->solved = upload(plan, instance, instance->solved, 1);
     self->solution = bl_problem_vector(problem, BL_SPACE_X, 1);
