@@ -1,0 +1,121 @@
+/* Inner solves on the deterministic chains. A block holds a tile and its edges in registers for a
+ * whole round, and passes the look-ahead point through shared memory, with one barrier a step. A
+ * chain that fits in one block is solved in one launch. */
+#include "math/chain_round.h"
+
+enum { THREADS = 512, HELD = 4, ENTRIES = THREADS * HELD, SPAN = ENTRIES / BL_CHAIN_STRANDS };
+enum { NOWHERE = ENTRIES }; /* the entry of shared memory that stays 0 */
+
+typedef struct {
+    real w, look, x;
+    short left, right;
+    char place; /* as on a path of 3 */
+    chain_row row;
+} held_entry;
+
+/* A block's slots: [start, end) and `edge` more on either side. */
+typedef struct {
+    int64_t start, end, edge;
+    int count; /* of entries, edges included */
+} block_span;
+
+BL_DEVICE_FUNCTION void fetch(const chain_round *round, block_span span, int at, held_entry *entry)
+{
+    const int64_t slot = span.start - span.edge + at / BL_CHAIN_STRANDS;
+    const bool inside = slot >= span.start && slot < span.end, after = slot >= span.end;
+    const chain_pair from =
+        inside ? chain_whole(round, blockIdx.y) : chain_edge(round, blockIdx.y, blockIdx.x, after);
+    const int64_t origin = inside ? 0 : after ? span.end : span.start - span.edge;
+    const int64_t place = (slot - origin) * BL_CHAIN_STRANDS + at % BL_CHAIN_STRANDS;
+    entry->w = from.w[place];
+    entry->look = round->first ? entry->w : from.look[place];
+}
+
+/* The ends of a strand meet the strands beside it. At the ends of an edge that is wrong, but those
+ * entries are stale in any case. */
+BL_DEVICE_FUNCTION void describe(const chain_round *round, block_span span, int at,
+                                 held_entry *entry)
+{
+    const bl_chain *chain = &round->chain;
+    const int strand = at % BL_CHAIN_STRANDS, wrap = span.count - BL_CHAIN_STRANDS - 1;
+    const chain_spot spot = chain_spot_of(chain, span.start - span.edge + at / BL_CHAIN_STRANDS);
+    const bool ends = spot.place == chain->path;
+    entry->place = (char)(ends ? 3 : bl_min_int(spot.place, 2));
+    entry->row = chain_row_at(chain, spot.row, (real)strand);
+    entry->x = entry->place == 2 ? 0 : chain_x(chain, round->x, spot.row + ends, strand);
+    entry->left = (short)(at >= BL_CHAIN_STRANDS ? at - BL_CHAIN_STRANDS
+                          : strand > 0           ? at + wrap
+                                                 : NOWHERE);
+    entry->right = (short)(at + BL_CHAIN_STRANDS < span.count ? at + BL_CHAIN_STRANDS
+                           : strand < BL_CHAIN_STRANDS - 1    ? at - wrap
+                                                              : NOWHERE);
+}
+
+BL_DEVICE_FUNCTION void put_back(const chain_round *round, block_span span, int at,
+                                 const held_entry *entry)
+{
+    const int64_t place = (span.start - span.edge) * BL_CHAIN_STRANDS + at;
+    if (place < span.start * BL_CHAIN_STRANDS || place >= span.end * BL_CHAIN_STRANDS)
+        return;
+    const chain_pair whole = chain_whole(round, blockIdx.y);
+    whole.w[place] = entry->w;
+    if (!round->last)
+        whole.look[place] = entry->look;
+}
+
+/* Over the entries that a thread holds, unrolled so that they stay in registers. */
+#define EACH_HELD(i, at)                                               \
+    _Pragma("unroll") for (int i = 0, at = (int)threadIdx.x; i < HELD; \
+                           i++, at += THREADS) if (at < span.count)
+
+static __global__ void __launch_bounds__(THREADS) advance_kernel(BL_ARGS(chain_round) round)
+{
+    __shared__ real looks[2][ENTRIES + 1];
+    block_span span = {chain_tile_start(&round, blockIdx.x),
+                       chain_tile_start(&round, blockIdx.x + 1), round.tiles > 1 ? round.steps : 0};
+    span.count = (int)(span.end - span.start + 2 * span.edge) * BL_CHAIN_STRANDS;
+    held_entry held[HELD];
+    EACH_HELD(i, at)
+    fetch(&round, span, at, &held[i]);
+    EACH_HELD(i, at)
+    describe(&round, span, at, &held[i]);
+    if (threadIdx.x < 2)
+        looks[threadIdx.x][NOWHERE] = 0;
+
+    const bl_lane *lane = &round.lanes[blockIdx.y];
+    const chain_weights weights = chain_weigh(&round.chain, lane->f, lane->g);
+    const real size = (real)bl_num_at(lane->step, 0), momentum = (real)bl_num_at(lane->momentum, 0);
+    for (int64_t step = 0; step < round.steps; step++) {
+        real *shared = looks[step & 1];
+        EACH_HELD(i, at)
+        shared[at] = held[i].look;
+        __syncthreads();
+        EACH_HELD(i, at)
+        {
+            held_entry *entry = &held[i];
+            const chain_window y = {shared[entry->left], entry->look, shared[entry->right]};
+            const real slope = chain_slope(&weights, y, entry->row, entry->place, 3, entry->x);
+            const real next = BL_DESCENT_NEXT(y.self, slope, size);
+            entry->look = BL_DESCENT_LOOK(next, entry->w, momentum);
+            entry->w = next;
+        }
+    }
+    EACH_HELD(i, at)
+    put_back(&round, span, at, &held[i]);
+}
+
+static void advance(bl_device *device, const chain_round *round, int count)
+{
+    bl_launch(device, advance_kernel, {round->tiles, count}, THREADS, 0, *round);
+}
+
+BL_KERNEL(chain_descend)
+{
+    static_assert(SPAN - 2 * BL_CHAIN_DEPTH >= BL_CHAIN_LEAST_TILE, "the workspace is too small");
+    const int64_t slots = args->chain.slots;
+    const int64_t tile = SPAN - 2 * bl_min_int(args->steps, BL_CHAIN_DEPTH);
+    const int together = slots <= BL_CHAIN_SHORT ? args->count : 1;
+    for (int lane = 0; lane < args->count; lane += together)
+        chain_solve(device, args, lane, together, slots <= SPAN ? 1 : bl_div_up(slots, tile),
+                    advance);
+}
