@@ -4,7 +4,7 @@ target_include_directories(bilevel_shim_settings INTERFACE include)
 target_compile_definitions(bilevel_shim_settings INTERFACE BL_CUDA_SHIM R123_USE_SSE=0)
 target_link_libraries(bilevel_shim_settings INTERFACE bilevel_settings bilevel_dependencies)
 target_compile_options(bilevel_shim_settings INTERFACE
-  -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
+  -O1 -fno-strict-aliasing -Wno-unknown-pragmas $<$<COMPILE_LANGUAGE:CXX>:-std=gnu++17>)
 
 set_source_files_properties(${cuda_backend} ${cuda_kernels} PROPERTIES LANGUAGE CXX)
 add_executable(bilevel-shim-tests fibres.cpp libraries.cpp runtime.cpp self_test.cpp module.c ${cuda_backend})

@@ -46,6 +46,7 @@ struct fibre {
 fibre fibres[MOST_THREADS], host;
 std::minstd_rand dice;
 
+unsigned warps;
 void (*kernel_body)(const void *);
 const void *kernel_closure;
 
@@ -87,8 +88,8 @@ void finish_exchanges()
 
 void start_round()
 {
-    warps_left = blockDim.x / WARP;
-    first_thread = (unsigned)(dice() % warps_left) * WARP;
+    warps_left = warps;
+    first_thread = (unsigned)(dice() % warps) * WARP;
     lane_order = dice() % (2 * WARP);
 }
 
@@ -113,7 +114,7 @@ fibre *next_fibre()
         if (warps_left == 0 && !pass_barrier())
             return &host;
         warps_left--;
-        first_thread = (first_thread + (lane_order < WARP ? WARP : blockDim.x - WARP)) % blockDim.x;
+        first_thread = (first_thread / WARP + (lane_order < WARP ? 1 : warps - 1)) % warps * WARP;
         ready = ~0U;
     }
     const unsigned turn = lane_order % WARP;
@@ -190,6 +191,7 @@ void shim_run_grid(const cudaLaunchConfig_t &config, void (*body)(const void *),
     gridDim = config.gridDim;
     blockDim = config.blockDim;
     threadIdx = dim3(0, 0, 0);
+    warps = blockDim.x / WARP;
     kernel_body = body;
     kernel_closure = closure;
     for (unsigned thread = 0; thread < blockDim.x; thread++)

@@ -7,6 +7,7 @@ extern "C" {
 }
 
 #include <criterion/criterion.h>
+#include <sanitizer/asan_interface.h>
 #include <signal.h>
 
 enum { THREADS = 96 };
@@ -128,6 +129,14 @@ Test(device_shim, allocating_spoils_a_capture)
     cr_expect_eq(gpu.backend->end_graph(&gpu, &graph, NULL), BL_ERR_DEVICE);
     expect_fault("during capture");
 }
+
+#ifdef __SANITIZE_ADDRESS__
+Test(device_shim, the_host_may_not_touch_device_memory)
+{
+    const mirrored<double, 1> array = {};
+    cr_expect(__asan_address_is_poisoned(array.device));
+}
+#endif
 
 /* (1 0 2; 0 3 4) (1 2; 3 4; 5 6), with the factors and the result in either order. */
 static const double PRODUCT[2][4] = {{11, 29, 14, 36}, {11, 14, 29, 36}};

@@ -27,6 +27,7 @@ struct dim3 {
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 extern void *shim_dynamic_shared;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #define SHIM_PAIR(name, type)                      \
     struct alignas(2 * sizeof(type)) name {        \
         type x, y;                                 \
@@ -43,6 +44,7 @@ extern void *shim_dynamic_shared;
     {                                                              \
         return {x, y, z, w};                                       \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 SHIM_PAIR(float2, float)
 SHIM_PAIR(double2, double)
