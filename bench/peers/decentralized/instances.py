@@ -4,7 +4,7 @@ import gzip
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ from peers.decentralized.problems import (
     StackedLinear,
 )
 
-Numbers = NDArray[Any]
+Numbers: TypeAlias = NDArray[Any]
 SEED = 1
 LONG_SHARD = 200
 
@@ -50,7 +50,6 @@ def linear(sets: dict[str, tuple[Numbers, Numbers]], agents: int) -> Instance:
     if shard > LONG_SHARD:
         problem = StackedLinear
         data |= {part + "_transposed": data[part].mT for part in sets}
-    if os.environ.get("FORCE"): problem = globals()[os.environ["FORCE"]]
     return Instance(problem, data, features, features * classes)
 
 

@@ -64,7 +64,8 @@ def adasdbo_plus(xp: ModuleType, problem: Problem, mix: Gossip, s: State) -> Sta
 
 def sldbo(_: ModuleType, problem: Problem, mix: Gossip, s: State) -> State:
     """Take fixed steps along tracked directions."""
-    d, new = directions(problem, s), {}
+    d = directions(problem, s)
+    new: State = {}
     for b, step in zip("xyv", (0.01, 0.02, 0.01), strict=True):
         t = mix(s["t" + b]) + d[b] - s["old" + b]
         new |= {"t" + b: t, "old" + b: d[b], b: mix(s[b] - step * t)}
