@@ -195,7 +195,7 @@ static bl_status solve_adjoint(bl_lower_solve *s, double tolerance, bl_error *er
     if (!(cg.residual < 10)) /* the old v is no help */
         BL_TRY(bl_replay(s->plan, s->start_adjoint[false], 1, err));
     BL_TRY(bl_cg_finish(&s->adjoint, tolerance, BL_CG_STEPS, &cg, err));
-    if (cg.fault && !s->shortfall[0])
+    if (cg.fault && !(cg.residual < 10 * sqrt(bl_epsilon(s->plan))) && !s->shortfall[0])
         bl_cg_describe(cg, "the hypergradient's linear solve", s->shortfall, sizeof s->shortfall);
     return bl_replay(s->plan, s->cross, 1, err);
 }

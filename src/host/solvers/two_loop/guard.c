@@ -6,7 +6,7 @@
 
 #define WORST_CONDITION 1e6
 #define TOLERANCE 1e-5
-enum { AUDITED_ESTIMATES = 32 };
+enum { AUDITED_ESTIMATES = 32, FIRST_REVIEW = 16 };
 
 static bl_status solve_exactly(bl_loop *loop, bl_error *err)
 {
@@ -14,8 +14,25 @@ static bl_status solve_exactly(bl_loop *loop, bl_error *err)
     return bl_replay(loop->plan, loop->guard.adopt, 1, err);
 }
 
+/* Sampled steps can lose y unnoticed, so F itself is checked whenever their number has doubled.
+ * Noise may give back some of the gain, but not a quarter. */
+static bl_status review(bl_loop *loop, bl_error *err)
+{
+    const int64_t count = (int64_t)++loop->guard.estimates;
+    if (count < FIRST_REVIEW || (count & (count - 1)) != 0)
+        return BL_OK;
+    double value;
+    BL_TRY(solve_exactly(loop, err));
+    BL_TRY(bl_read_number(loop->plan, loop->guard.value, &value, err));
+    const double least = loop->guard.least_value = fmin(value, loop->guard.least_value);
+    loop->guard.in_charge = !(value - least <= (loop->guard.first_value - least) / 4);
+    return BL_OK;
+}
+
 static bl_status estimate(bl_loop *loop, bl_error *err)
 {
+    if (loop->guard.in_charge == 0 && loop->method.sampled)
+        BL_TRY(review(loop, err));
     if (loop->guard.in_charge == 0) {
         BL_TRY(bl_replay(loop->plan, loop->guard.own, 1, err));
         if (!loop->inner.fell_short)
@@ -50,9 +67,13 @@ void bl_record_guarded(bl_loop *loop)
     const bl_vec v = loop->v.data ? loop->v : bl_loop_vector(loop, "v", BL_SPACE_Y);
     const bl_vec truth = bl_vector_like(plan, loop->h);
     bl_keep_host(plan, "newton_in_charge", &loop->guard.in_charge, 1);
+    bl_keep_host(plan, "estimates", &loop->guard.estimates, 1);
+    bl_keep_host(plan, "first_value", &loop->guard.first_value, 1);
+    bl_keep_host(plan, "least_value", &loop->guard.least_value, 1);
+    loop->guard.value = bl_number(plan, 1, 0);
     loop->guard.own = loop->estimate;
     loop->guard.solve = bl_lower_solve_new(loop->problem, &loop->solver->pool,
-                                           (bl_point){loop->at, loop->y, v}, (bl_num){0}, truth);
+                                           (bl_point){loop->at, loop->y, v}, loop->guard.value, truth);
     bl_begin(plan);
     bl_copy(plan, loop->h, truth);
     if (loop->z.data)
@@ -92,6 +113,8 @@ bl_status bl_guard_start(bl_loop *loop, bl_error *err)
     BL_TRY(bl_replay(loop->plan, loop->guard.inspect, 1, err));
     BL_TRY(bl_read_number(loop->plan, loop->guard.condition, &kappa, err));
     BL_TRY(solve_exactly(loop, err));
+    BL_TRY(bl_read_number(loop->plan, loop->guard.value, &loop->guard.first_value, err));
+    loop->guard.least_value = loop->guard.first_value;
     bool able = kappa <= WORST_CONDITION;
     if (able && loop->method.sampled)
         BL_TRY(audit(loop, &able, err));

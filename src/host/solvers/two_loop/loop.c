@@ -149,7 +149,7 @@ static bl_num outer_step(bl_loop *loop)
                                  loop->method.schedule.outer_step);
     const bl_num sum = bl_loop_number(loop, "sum_of_squares", 0), size = bl_largest(plan, loop->h);
     bl_assign(plan, sum, bl_add(plan, sum, bl_multiply(plan, size, size)));
-    return bl_scalar(plan, BL_DIVIDE_OR_ZERO, bl_const(0.1), bl_sqrt(plan, sum));
+    return bl_scalar(plan, BL_DIVIDE_OR_ZERO, bl_const(0.25), bl_sqrt(plan, sum));
 }
 
 static void record_step(bl_loop *loop)

@@ -102,13 +102,15 @@ typedef struct {
         bl_snapshot snapshot;
         bl_program *start, *evaluate, *trial, *retreat;
         bl_num step, merit, noise, slopes[2];
+        bl_num longest; /* keeps the next move near the size of the last */
     } search;
 
     struct {
         bl_lower_solve *solve;
         bl_program *own, *adopt, *inspect, *audit;
-        bl_num condition, agreement;
+        bl_num value, condition, agreement;
         double in_charge; /* 1 once Newton-CG has taken over */
+        double estimates, first_value, least_value;
     } guard;
 } bl_loop;
 

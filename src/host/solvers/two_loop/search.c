@@ -46,8 +46,12 @@ static bl_status search(bl_loop *loop, bl_error *err)
         double noise;
         BL_TRY(try_step(loop, step, &from, &to, &noise, err));
         factor = verdict(from, to, noise);
-        step = fmin(LONGEST_STEP, step * (factor > 0 ? factor : bl_step_cut(from, to)));
-        if (factor == 0) {
+        if (factor > 0) {
+            double longest;
+            BL_TRY(bl_read_number(plan, loop->search.longest, &longest, err));
+            step = fmin(step * factor, fmin(longest, LONGEST_STEP));
+        } else {
+            step *= bl_step_cut(from, to);
             BL_TRY(bl_replay(plan, loop->search.retreat, 1, err));
             loop->guard.in_charge = in_charge;
             memcpy(loop->solver->remark, remark, sizeof remark);
@@ -87,6 +91,8 @@ void bl_record_search(bl_loop *loop, bl_program *move, int64_t mark)
     loop->search.slopes[0] = bl_dot(plan, loop->h, change);
     bl_repeat(plan, loop->search.evaluate, 1);
     loop->search.slopes[1] = bl_dot(plan, loop->h, change);
+    const bl_num reach = bl_max(plan, bl_const(1), bl_scaled(2, bl_largest(plan, change)));
+    loop->search.longest = bl_divide(plan, reach, bl_largest(plan, loop->h));
     loop->search.trial = bl_end(plan);
 
     bl_begin(plan);
