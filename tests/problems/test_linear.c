@@ -137,7 +137,7 @@ static bl_vec random_vector(fixture *f, bl_space space, int64_t rows, uint64_t d
 enum { MOST_CLASSES = 130 };
 
 typedef struct {
-    double p[MOST_CLASSES], miss[MOST_CLASSES], curve[MOST_CLASSES], loss, slope;
+    double p[MOST_CLASSES], miss[MOST_CLASSES], curve[MOST_CLASSES], loss, slope, variance;
     bool hit;
 } naive_row;
 
@@ -172,8 +172,11 @@ static naive_row score_row(const fixture *f, int64_t row, const double *y, const
         out.loss = log(sum) - z[(int)target];
         out.hit = (double)best == target;
     }
-    for (int64_t c = 0; c < f->q; c++)
+    for (int64_t c = 0; c < f->q; c++) {
         out.slope += out.miss[c] * u[c];
+        out.variance +=
+            (f->is.loss == BL_LOSS_SQUARED ? 1 : out.p[c] * (1 - out.p[c])) / (double)f->q;
+    }
     return out;
 }
 
@@ -202,11 +205,10 @@ static void add_agent(const fixture *f, int64_t agent, const double *x, const do
             sum->cross[i] += each * w * (1 - w) * train.slope;
         }
         for (int64_t k = 0; k < f->ny; k++) {
-            const double a = f->a[i * f->p + k / f->q], p = train.p[k % f->q];
+            const double a = f->a[i * f->p + k / f->q];
             sum->gy[k] += each * w * a * train.miss[k % f->q];
             sum->hvp[k] += each * w * a * train.curve[k % f->q];
-            sum->diagonal[k] +=
-                each * w * a * a * (f->is.loss == BL_LOSS_SQUARED ? 1 : p * (1 - p));
+            sum->diagonal[k] += each * w * a * a * train.variance;
             sum->fy[k] += each * f->a[(half + i) * f->p + k / f->q] * val.miss[k % f->q];
         }
     }

@@ -89,7 +89,13 @@ BL_INLINE void wide_store_part(real *to, wide value, int64_t count)
 
 BL_INLINE wide wide_select(wide_mask where, wide then, wide otherwise)
 {
+#if BL_WIDE_BYTES == 16 /* gcc 12 turns the plain form into a select that SSE2 lacks, and crashes \
+                         */
+    const __m128 mask = (__m128)where;
+    return (wide)_mm_or_ps(_mm_and_ps(mask, (__m128)then), _mm_andnot_ps(mask, (__m128)otherwise));
+#else
     return (wide)((where & (wide_mask)then) | (~where & (wide_mask)otherwise));
+#endif
 }
 
 BL_INLINE wide wide_max(wide a, wide b)

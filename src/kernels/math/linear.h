@@ -103,14 +103,17 @@ BL_DEVICE_FUNCTION void bl_curve(const bl_linear_pass *pass, const bl_row_tile *
 {
     const int64_t classes = pass->layout.classes;
     wide mean = wide_of(0), own = wide_of(0);
-    for (int64_t c = 0; c < classes; c++) {
-        mean += bl_prediction(pass, tile, c) * wide_load(u + c * tile->pitch);
+    for (int64_t c = 0; c < classes; c++)
         own += bl_wanted(pass->loss, target, c) * wide_load(u + c * tile->pitch);
-    }
+    /* The softmax ignores a common shift. This one keeps a confident row from cancelling. */
+    const wide shift = pass->loss == BL_LOSS_SOFTMAX ? own : wide_of(0);
+    for (int64_t c = 0; c < classes; c++)
+        mean += bl_prediction(pass, tile, c) * (wide_load(u + c * tile->pitch) - shift);
     if (pass->row_slope)
-        wide_store_part((real *)pass->row_slope + tile->place, mean - own, tile->count);
+        wide_store_part((real *)pass->row_slope + tile->place, mean - (own - shift), tile->count);
     for (int64_t c = 0; c < classes; c++) {
-        const wide p = bl_prediction(pass, tile, c), logit = wide_load(u + c * tile->pitch);
+        const wide p = bl_prediction(pass, tile, c);
+        const wide logit = wide_load(u + c * tile->pitch) - shift;
         wide_store(u + c * tile->pitch,
                    weight * (pass->loss == BL_LOSS_SOFTMAX ? p * (logit - mean)
                                                            : bl_variance(pass->loss, p) * logit));
@@ -123,10 +126,17 @@ BL_DEVICE_FUNCTION void bl_miss(const bl_linear_pass *pass, const bl_row_tile *t
 {
     const bl_channel *channel = &pass->channel[to];
     weight *= (real)bl_num_at(tile->part == BL_LOWER_ROWS ? channel->g : channel->f, tile->agent);
+    /* 1 - P of the right class is summed from the others, which keeps its digits when P is near 1.
+     */
+    wide others = wide_of(0);
+    for (int64_t c = 0; pass->loss == BL_LOSS_SOFTMAX && c < pass->layout.classes; c++)
+        others += wide_select(target == (real)c, wide_of(0),
+                              wide_load(tile->logits[from] + c * tile->pitch));
     for (int64_t c = 0; c < pass->layout.classes; c++) {
         const wide p = wide_load(tile->logits[from] + c * tile->pitch);
-        wide_store(tile->logits[to] + c * tile->pitch,
-                   weight * (p - bl_wanted(pass->loss, target, c)));
+        const wide miss =
+            pass->loss == BL_LOSS_SOFTMAX ? wide_select(target == (real)c, -others, p) : p - target;
+        wide_store(tile->logits[to] + c * tile->pitch, weight * miss);
     }
 }
 
@@ -155,11 +165,15 @@ BL_DEVICE_FUNCTION void bl_residuals(const bl_linear_pass *pass, const bl_row_ti
     case BL_PASS_CURVATURE:
         bl_curve(pass, tile, tile->logits[0], target, weight);
         break;
-    case BL_PASS_DIAGONAL:
+    case BL_PASS_DIAGONAL: {
+        wide mean = weight * 0;
         for (int64_t c = 0; c < pass->layout.classes; c++)
-            wide_store(tile->logits[0] + c * tile->pitch,
-                       weight * bl_variance(pass->loss, bl_prediction(pass, tile, c)));
+            mean += bl_variance(pass->loss, bl_prediction(pass, tile, c));
+        mean *= weight / (real)pass->layout.classes;
+        for (int64_t c = 0; c < pass->layout.classes; c++)
+            wide_store(tile->logits[0] + c * tile->pitch, mean);
         break;
+    }
     case BL_PASS_DIRECTIONS:
         bl_predict(pass, tile, 0, target);
         if (tile->part == BL_LOWER_ROWS)
