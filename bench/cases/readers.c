@@ -1,4 +1,4 @@
-/* From a file to a data set: reading, parsing, fitting the encoding and encoding. */
+/* The readers: `parse` is a file read as it was written, and `load` adds fitting and encoding. */
 #include "core/output.h"
 #include "harness/bench.h"
 #include "math/random.h"
@@ -48,6 +48,17 @@ static void write_libsvm(FILE *file, uint64_t row)
     fputc('\n', file);
 }
 
+static bl_status parse(void *path, int64_t times, bl_error *err)
+{
+    for (int64_t i = 0; i < times; i++) {
+        bl_pool pool = {0};
+        const bl_status status = bl_raw_read(&pool, path, &(bl_read_options){0}, &(bl_raw){0}, err);
+        bl_pool_clear(&pool);
+        BL_TRY(status);
+    }
+    return BL_OK;
+}
+
 static bl_status load(void *request, int64_t times, bl_error *err)
 {
     for (int64_t i = 0; i < times; i++) {
@@ -64,13 +75,20 @@ static bl_status load(void *request, int64_t times, bl_error *err)
 static bl_status time_text(bench_context *bench, const text_job *job, const char *folder,
                            bl_error *err)
 {
+    const char *parsing = bl_pool_printf(&bench->pool, "%s/parse", job->label);
+    const char *loading = bl_pool_printf(&bench->pool, "%s/load", job->label);
+    if (!parsing || !loading)
+        return bl_pool_fail(&bench->pool, "a label", err);
+    if (!bench_wants(bench, parsing) && !bench_wants(bench, loading))
+        return BL_OK;
     bl_output output;
     BL_TRY(bl_output_open(&output, folder, "data", err));
     for (uint64_t row = 0; row < job->rows; row++)
         job->write_row(output.file, row);
     BL_TRY(bl_output_commit(&output, err));
     bl_corpus_request request = {output.path.text, .task = BL_TASK_GUESS};
-    return bench_call(bench, job->label, load, &request, (bench_work){0}, err);
+    BL_TRY(bench_call(bench, parsing, parse, output.path.text, (bench_work){0}, err));
+    return bench_call(bench, loading, load, &request, (bench_work){0}, err);
 }
 
 BENCH_CASE(text, "read/text")
@@ -85,8 +103,7 @@ BENCH_CASE(text, "read/text")
         return bl_fail(err, BL_ERR_IO, "cannot make a folder in " P_tmpdir);
     bl_status status = BL_OK;
     for (size_t i = 0; status == BL_OK && i < sizeof jobs / sizeof *jobs; i++)
-        if (bench_wants(bench, jobs[i].label))
-            status = time_text(bench, &jobs[i], folder.text, err);
+        status = time_text(bench, &jobs[i], folder.text, err);
     bl_remove_tree(folder.text, NULL);
     return status;
 }

@@ -229,7 +229,7 @@ bl_status bl_raw_labelled_rows(bl_pool *pool, const bl_raw *raw, const bl_notes 
     static const char *const homes[] = {
         [BL_RAW_SPARSE] = "each row needs one, or else a file of labels must be given",
         [BL_RAW_IMAGES] = "no file of labels was given or found beside it",
-        [BL_RAW_TABLE] = "the label column is absent or empty",
+        [BL_RAW_TABLE] = "the label column, by default the last, is absent or empty",
         [BL_RAW_DOCUMENTS] = "text files must lie in a folder for each class"};
     if (out->count == 0)
         return bl_fail(err, BL_ERR_DATA, "%s has no labels: %s", raw->path, homes[raw->kind]);

@@ -18,7 +18,9 @@ typedef struct {
 static double value_at(const variable *v, int64_t i)
 {
     const int64_t row = bl_subset_row(v->rows, i);
-    return v->codes ? v->codes[row] : v->numbers[row * v->stride];
+    if (v->codes)
+        return v->codes[row];
+    return v->numbers ? v->numbers[row * v->stride] : NAN;
 }
 
 typedef struct {

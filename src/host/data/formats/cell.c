@@ -2,7 +2,7 @@
 
 #include <jansson.h>
 
-enum { LONGEST_NUMBER = 64 };
+enum { LONGEST_NUMBER = 64, LONGEST_MARK = 4 };
 
 static bool is_digit(char c)
 {
@@ -113,7 +113,7 @@ bool bl_cell_is_missing(bl_span cell)
 {
     static const char *const marks[] = {"",     "na",   "n/a", "nan", "?", "null", "none",
                                         "#n/a", "<na>", "\\n", "-",   ".", "–",    "—"};
-    for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+    for (size_t i = 0; bl_span_size(cell) <= LONGEST_MARK && i < sizeof marks / sizeof *marks; i++)
         if (bl_span_is(cell, marks[i]))
             return true;
     return false;

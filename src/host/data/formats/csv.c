@@ -2,39 +2,35 @@
 
 #include <csv.h>
 
-static bool opens_quote(bl_span line, char delimiter)
+/* Most lines can be cut where they lie, which is twice as fast as libcsv's copying and lets a quote
+ * within a cell (5" disk) stand. These two return the number of cells, or -1 to leave the line to
+ * libcsv. */
+
+static int64_t cut_at_blanks(bl_span line, bl_span *cells)
 {
-    for (const char *at = line.first; (at = memchr(at, '"', (size_t)(line.last - at))); at++) {
-        const char *start = at;
-        while (start > line.first && start[-1] != delimiter && bl_is_blank(start[-1]))
-            start--;
-        if (start == line.first || start[-1] == delimiter)
-            return true;
-    }
-    return false;
+    int64_t count = 0;
+    for (; bl_span_word(&line, &cells[count]); count++)
+        if (*cells[count].first == '"')
+            return -1;
+    return count;
 }
 
-/* A line with no quoted cell is cut where it lies, which is twice as fast as libcsv's copying and
- * lets a quote within a cell (5" disk) stand. */
-static bool cut_line(bl_csv *csv, bl_span line)
+static int64_t cut_at(char delimiter, bl_span line, bl_span *cells)
 {
-    if (!BL_RESERVE(csv->pool, csv->cells, bl_span_size(line) + 1))
-        return false;
-    bl_span *cell = csv->cells.items;
-    if (csv->delimiter == ' ') {
-        while (bl_span_word(&line, cell))
-            cell++;
-    } else {
-        const char delimiter = csv->delimiter;
-        for (const char *at = line.first; at <= line.last; at++) {
-            const char *first = at;
-            while (at < line.last && *at != delimiter)
-                at++;
-            *cell++ = bl_span_trim((bl_span){first, at});
+    int64_t count = 0;
+    for (const char *at = line.first; at <= line.last; at++) {
+        const char *first = at;
+        while (at < line.last && *at != delimiter)
+            at++;
+        bl_span cell = bl_span_trim((bl_span){first, at});
+        if (cell.first < cell.last && *cell.first == '"') {
+            if (memchr(cell.first + 1, '"', (size_t)bl_span_size(cell) - 1) != cell.last - 1)
+                return -1;
+            cell = bl_span_trim((bl_span){cell.first + 1, cell.last - 1});
         }
+        cells[count++] = cell;
     }
-    csv->cells.count = cell - csv->cells.items;
-    return true;
+    return count;
 }
 
 /* Cells are stored one after the other with their NULs, since the store may still move. */
@@ -64,8 +60,11 @@ static bl_status parse_quoted(bl_csv *csv, struct csv_parser *parser, bl_span li
 {
     csv->ended = false;
     csv->unquoted.count = 0;
+    const char *start = line.first;
     do {
         const size_t size = (size_t)bl_span_size(line);
+        /* libcsv grows its buffer by a fixed step, which is quadratic after an unclosed quote. */
+        csv_set_blk_size(parser, (size_t)(line.last - start) + 2);
         if (csv_parse(parser, line.first, size, take_cell, end_record, csv) != size ||
             csv_parse(parser, "\n", 1, take_cell, end_record, csv) != 1) {
             csv->short_of_memory = csv_error(parser) != CSV_EPARSE;
@@ -83,8 +82,6 @@ static bl_status unquote_record(bl_csv *csv, bl_span line, bl_error *err)
     csv_init(&parser, CSV_STRICT | CSV_APPEND_NULL);
     csv_set_delim(&parser, (unsigned char)csv->delimiter);
     csv_set_term_func(&parser, is_newline);
-    /* libcsv grows its buffer by this much at a time, so a long cell would be copied often. */
-    csv_set_blk_size(&parser, (size_t)bl_span_size(line) + 512);
     const bl_status status = parse_quoted(csv, &parser, line, err);
     csv_free(&parser);
     for (int64_t at = 0; status == BL_OK && at < csv->unquoted.count;) {
@@ -93,6 +90,20 @@ static bl_status unquote_record(bl_csv *csv, bl_span line, bl_error *err)
         at += bl_span_size(cell) + 1;
     }
     return status;
+}
+
+static bl_status take_record(bl_csv *csv, bl_span line, bl_error *err)
+{
+    if (!BL_RESERVE(csv->pool, csv->cells, bl_span_size(line) + 1))
+        return bl_pool_fail(csv->pool, csv->text.path, err);
+    const int64_t count = csv->delimiter == ' ' ? cut_at_blanks(line, csv->cells.items)
+                                                : cut_at(csv->delimiter, line, csv->cells.items);
+    if (count >= 0) {
+        csv->cells.count = count;
+        return BL_OK;
+    }
+    const bl_status status = unquote_record(csv, line, err);
+    return csv->short_of_memory ? bl_pool_fail(csv->pool, csv->text.path, err) : status;
 }
 
 bl_status bl_csv_next(bl_csv *csv, bl_error *err)
@@ -105,14 +116,7 @@ bl_status bl_csv_next(bl_csv *csv, bl_error *err)
         if (!bl_text_line(&csv->text, &line))
             break;
         csv->place = csv->text;
-        bl_status status = BL_OK;
-        if (opens_quote(line, csv->delimiter))
-            status = unquote_record(csv, line, err);
-        else
-            csv->short_of_memory = !cut_line(csv, line);
-        if (csv->short_of_memory)
-            return bl_pool_fail(csv->pool, csv->text.path, err);
-        BL_TRY(status);
+        BL_TRY(take_record(csv, line, err));
         csv->filled = csv->cells.count;
         while (csv->filled && !bl_span_size(csv->cells.items[csv->filled - 1]))
             csv->filled--;

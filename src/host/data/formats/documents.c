@@ -111,8 +111,9 @@ bl_status bl_documents_add(bl_documents *documents, const char *name, bl_bytes b
         .name = bl_pool_printf(reading->pool, "%s", name + (strncmp(name, "./", 2) ? 0 : 2)),
         .first = documents->tallies.count};
     if (memchr(bytes.data, '\0', (size_t)bytes.size))
-        return bl_fail(reading->err, BL_ERR_DATA, "%s: %s is not a UTF-8 text file",
-                       reading->raw->path, name);
+        return bl_fail(reading->err, BL_ERR_DATA,
+                       "%s is read as text files, but %s is not UTF-8 text", reading->raw->path,
+                       name);
     /* Opening the locale takes longer than reading a short text, and ASCII does without. */
     const bl_span text = {bytes.data, bytes.data + bytes.size};
     const bool ascii = bl_span_is_ascii(text);
