@@ -24,7 +24,8 @@ void bl_raw_error(const bl_raw *raw, int64_t row, bl_error *err, const char *for
         bl_error_set(err, BL_ERR_DATA, "%s, row %" PRId64 ": %s", raw->path, row + 1, err->message);
 }
 
-bl_status bl_read_bytes(const bl_reading *reading, bl_bytes bytes)
+/* May release `bytes`. */
+static bl_status read_content(const bl_reading *reading, bl_bytes bytes)
 {
     if (bl_array_detect(bytes)) {
         BL_TRY(bl_array_read(reading, bytes));
@@ -134,7 +135,7 @@ static bl_status read_members(const bl_reading *reading)
     if (labels_path)
         BL_TRY(bl_file_read(reading->pool, labels_path, &labels, reading->err));
     reading->raw->labels_apart = labels.data != NULL;
-    BL_TRY(bl_read_bytes(reading, m.held[rows]));
+    BL_TRY(read_content(reading, m.held[rows]));
     return labels.data ? read_labels(reading, labels_path ? labels_path : path, labels) : BL_OK;
 }
 

@@ -50,7 +50,3 @@ bl_status bl_add_number_cell(const bl_reading *reading, bl_raw_column *column, d
 
 /* Checks the result and derives what all formats have in common. */
 bl_status bl_reading_finish(const bl_reading *reading);
-
-/* Reads one file of any format that is in memory. `bytes` are in the reading's pool, and may be
- * released. */
-bl_status bl_read_bytes(const bl_reading *reading, bl_bytes bytes);
