@@ -28,6 +28,7 @@ const char *test_bytes(const char *name, const void *bytes, size_t size)
     *strrchr(parent.text, '/') = '\0';
     MUST(bl_make_folder(parent.text, &err));
     const char *path = bl_pool_printf(test_pool(), "%s/%s", test_folder(), name);
+    remove(path); /* ext4 waits for the disk when a file is written over */
     FILE *file = fopen(path, "wb");
     cr_assert(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
     return path;
