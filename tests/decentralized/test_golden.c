@@ -160,6 +160,8 @@ static void check_round(bl_run *run, const bl_node *expect, const char *name)
         if (strcmp(key, "state") == 0 || strcmp(key, "round") == 0)
             continue;
         const double *got = bl_row_find(&row, key), want = number_at(expect, key);
+        if (!got && want == 0 && !run->solver.type->decentralized)
+            continue; /* one point has no consensus error to report */
         cr_assert(got, "%s is missing", what);
         if (strcmp(key, "test_accuracy") == 0 && strstr(name, "mnist"))
             cr_expect_float_eq(*got, want, 2.1e-4, "%s", what); /* two images */

@@ -1,11 +1,11 @@
 #include "core/lapack.h"
+#include "math/random.h"
 #include "support/network.h"
 #include "support/run.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static double gap_of(const bl_network *network, bool *estimated)
 {
@@ -169,10 +169,13 @@ Test(graph_file, one_graph_saved_in_many_ways_reads_the_same)
     const char *const texts[] = {
         "0 1\n1 2\n1 3\n2 3\n",
         "\xEF\xBB\xBF# comment\r\n% another\r\n1\t2\r\n\r\n2\t3\r\n2\t4\r\n3\t4",
-        "100 20 0.5\n20 9 2\n9 20 1\n20 3000 1\n3000 100 1\n100 100 7\n",
+        "100 20 0,5\n20 9 2\n9 20 1\n20 3000 1\n3000 100 1\n100 100 7\n",
         "Our network\nFrom;To;Weight\n0;1;0,5\n1;2;1,5\n1;3;2\n2;3;1\n;;\n",
         "source,target\n\"Ann A\",Bo\nBo,Cy\nBo,Di\nCy,Di\n",
         "0 1 {'weight': 1, 'colour': 'red'}\n1 2 {}\n1 3 {}\n2 3 {}\n",
+        "weight,target,source\n7,1,0\n7,2,1\n7,3,1\n7,3,2\n",
+        ",source,target\n0,0,1\n1,1,2\n2,1,3\n3,2,3\n",
+        "Ann A\tBo\nBo\tCy\nBo\tDi\nCy\tDi\n",
         "0.0e0 1.0e0\n1 2\n01 3\n2 3.0\n",
         "9007199254740992 9007199254740993\n9007199254740993 9007199254740994\n"
         "9007199254740993 9007199254740995\n9007199254740994 9007199254740995\n",
@@ -196,6 +199,7 @@ Test(graph_file, bad_files_are_refused_with_line_and_cause)
         {"1 2\n2 x\n2 3\n", ":2: `x` is no node number"},
         {"1 2\n2 2.5\n", ":2: `2.5` is no node number"},
         {"0 1 0 0 1\n1 0 1 0 0\n", "5 fields"},
+        {"from to\n0 0 1\n1 1 2\n", ":2: the header has 2 fields"},
         {"0 1 1\n1 0 1\n1 1 0\n", "adjacency matrix"},
         {"10 20\n20 30\n40 50\n", "node 40 is cut off"},
         {"%%MatrixMarket matrix coordinate pattern symmetric\n3 3 1\n2 1\n", "node 3 is cut off"},
@@ -203,6 +207,29 @@ Test(graph_file, bad_files_are_refused_with_line_and_cause)
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++)
         expect_refused(section_for_text(cases[c][0], ""), cases[c][1]);
     expect_refused(section_for_text("1 2\n2 3\n", ", agents: 8"), "has 3 nodes, but agents is 8");
+}
+
+Test(graph_file, damaged_files_are_read_or_refused_but_never_crash)
+{
+    const char alphabet[] = "019 ,;|\t\r\n\"{#%.e-x";
+    const bl_stream stream = {11};
+    int accepted = 0;
+    for (uint64_t turn = 0; turn < 400; turn++) {
+        char text[] = "title\n,source,target\n0,0,1\n1,1,\"2\"\n2,1,3\n3,2,3\n";
+        for (uint64_t change = 0; change < 2 * (1 + turn % 4); change += 2)
+            text[bl_random_below(stream, turn, change, sizeof text - 1)] =
+                alphabet[bl_random_below(stream, turn, change + 1, sizeof alphabet - 1)];
+        bl_network *network;
+        bl_error err = {0};
+        if (try_network(section_for_text(text, ""), 1, &network, &err) == BL_OK) {
+            cr_expect_leq(bl_network_describe(network).edges, 8);
+            bl_network_free(network);
+            accepted++;
+        } else {
+            cr_expect_eq(err.status, BL_ERR_DATA, "%s", err.message);
+        }
+    }
+    cr_expect(accepted > 0 && accepted < 400);
 }
 
 Test(graph_file, published_graphs_have_their_known_sizes)

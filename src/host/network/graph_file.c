@@ -29,103 +29,165 @@ typedef struct {
     int64_t place; /* among all the ends */
 } mention;
 
-static bool separates(char c)
-{
-    return bl_is_blank(c) || c == ',' || c == ';' || c == '|';
-}
-
 /* Takes the next field off `line`, without its quotes. False at the end. */
-static bool next_field(bl_span *line, bl_span *field)
+static bool next_field(bl_span *line, const char *separators, bl_span *field)
 {
     const char *at = line->first;
-    while (at < line->last && separates(*at))
+    while (at < line->last && (bl_is_blank(*at) || strchr(separators, *at)))
         at++;
     const bool quoted = at < line->last && *at == '"';
     field->first = at += quoted;
-    while (at < line->last && (quoted ? *at != '"' : !separates(*at)))
+    while (at < line->last && !strchr(quoted ? "\"" : separators, *at))
         at++;
-    field->last = at;
+    *field = bl_span_trim((bl_span){field->first, at});
     line->first = at + (quoted && at < line->last);
     return quoted || field->last > field->first;
 }
 
+/* Only one kind of separator counts in a line, so names may hold blanks and weights commas. */
+static const char *separators_in(bl_span line)
+{
+    bl_span rest = line, word;
+    double number;
+    bool numbers = true;
+    for (int w = 0; w < 2; w++)
+        numbers = numbers && bl_span_word(&rest, &word) && bl_span_number(word, &number);
+    const char *const kinds[] = {";", "|", "\t", ","};
+    const char *attributes = memchr(line.first, '{', (size_t)bl_span_size(line));
+    const size_t size = (size_t)((attributes ? attributes : line.last) - line.first);
+    for (size_t k = 0; k < sizeof kinds / sizeof *kinds && !numbers; k++)
+        if (memchr(line.first, *kinds[k], size))
+            return kinds[k];
+    return " \t";
+}
+
+enum { FIELDS = 16 };
+
 typedef struct {
-    int fields; /* before any {attributes} */
-    mention ends[2];
+    int count; /* of the fields before any {attributes}; the first FIELDS are kept */
+    bl_span fields[FIELDS];
 } record;
 
 static bool next_record(bl_text *text, record *out)
 {
     bl_span line, field;
-    *out = (record){0};
-    while (out->fields == 0 && bl_text_record(text, "#%", &line))
-        for (; next_field(&line, &field) && *field.first != '{'; out->fields++)
-            if (out->fields < 2) {
-                mention *end = &out->ends[out->fields];
-                end->name = field;
-                if (!bl_span_number(field, &end->number) || !isfinite(end->number))
-                    end->number = NAN;
-            }
-    return out->fields > 0;
-}
-
-static bool is_numbered(const record *line)
-{
-    return line->fields >= 2 && !isnan(line->ends[0].number) && !isnan(line->ends[1].number);
-}
-
-static bool is_header(const record *line)
-{
-    const char *const words[][2] = {
-        {"source", "target"}, {"from", "to"}, {"src", "dst"}, {"node1", "node2"}};
-    for (size_t i = 0; i < sizeof words / sizeof *words && line->fields >= 2; i++)
-        if (bl_span_is(line->ends[0].name, words[i][0]) &&
-            bl_span_is(line->ends[1].name, words[i][1]))
+    while (bl_text_record(text, "#%", &line)) {
+        /* The header of a table with an index column starts with an empty field. */
+        const int empty = *line.first == ',';
+        out->fields[0] = (bl_span){line.first, line.first};
+        const char *separators = separators_in(line);
+        for (out->count = empty; next_field(&line, separators, &field) && *field.first != '{';
+             out->count++)
+            if (out->count < FIELDS)
+                out->fields[out->count] = field;
+        if (out->count > empty)
             return true;
+    }
     return false;
 }
 
-/* Moves past any title and header, and counts the records left. Where most lines join numbered
- * nodes, the edges start at the first such line. */
-static int64_t find_edges(bl_text *text, bool *numbered)
+static double number_in(bl_span field)
 {
-    bl_text ahead = *text, after_title = *text, after_header = *text;
-    int64_t records = 0, with_numbers = 0, title = 0, header = 0;
-    for (record line; next_record(&ahead, &line);) {
-        records++;
-        with_numbers += is_numbered(&line);
-        if (with_numbers == 0) {
-            after_title = ahead;
-            title = records;
-        }
-        if (header == 0 && is_header(&line)) {
-            after_header = ahead;
-            header = records;
-        }
-    }
-    *numbered = 2 * with_numbers >= records;
-    *text = *numbered ? after_title : after_header;
-    return records - (*numbered ? title : header);
+    double value;
+    return bl_span_number(field, &value) && isfinite(value) ? value : NAN;
 }
 
-static bl_status read_ends(bl_text *text, int64_t records, bool numbered, mention *ends,
-                           bl_error *err)
+/* How the lines of an edge list are to be read. */
+typedef struct {
+    int64_t records;
+    int columns[2];    /* of the two nodes */
+    int header_fields; /* 0 without a header */
+    bool numbered;     /* most nodes are numbers, so all must be */
+} edge_format;
+
+/* If the line is a header, takes the columns from it. */
+static bool read_header(const record *line, edge_format *format)
+{
+    const char *const words[][2] = {
+        {"source", "target"}, {"from", "to"}, {"src", "dst"}, {"node1", "node2"}};
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++) {
+        int columns[] = {-1, -1};
+        for (int field = 0; field < line->count && field < FIELDS; field++)
+            for (int side = 0; side < 2; side++)
+                if (bl_span_is(line->fields[field], words[i][side]))
+                    columns[side] = field;
+        if (columns[0] >= 0 && columns[1] >= 0) {
+            *format = (edge_format){0, {columns[0], columns[1]}, line->count};
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_numbered(const record *line, const edge_format *format)
+{
+    for (int side = 0; side < 2; side++)
+        if (format->columns[side] >= line->count ||
+            isnan(number_in(line->fields[format->columns[side]])))
+            return false;
+    return true;
+}
+
+/* Moves past any title and header. Where the nodes are numbers, the edges start with the first line
+ * that joins two. */
+static edge_format find_edges(bl_text *text)
+{
+    enum { TITLE_LINES = 8 };
+    edge_format format = {.columns = {0, 1}};
+    bl_text ahead = *text, after_title = *text;
+    int64_t with_numbers = 0, title = 0;
+    for (record line; next_record(&ahead, &line);) {
+        if (with_numbers == 0 && format.records < TITLE_LINES && read_header(&line, &format)) {
+            *text = after_title = ahead;
+            title = 0;
+            continue;
+        }
+        format.records++;
+        with_numbers += is_numbered(&line, &format);
+        if (with_numbers == 0) {
+            after_title = ahead;
+            title = format.records;
+        }
+    }
+    format.numbered = 2 * with_numbers >= format.records;
+    if (format.numbered) {
+        *text = after_title;
+        format.records -= title;
+    }
+    return format;
+}
+
+static bl_status check_fields(const bl_text *text, const edge_format *format, int count,
+                              bl_error *err)
+{
+    if (format->header_fields == 0)
+        return count >= 2 && count <= 4
+                   ? BL_OK
+                   : bl_text_fail(text, err,
+                                  "an edge is two nodes, then at most a weight and a time; this "
+                                  "line has %d field%s",
+                                  count, count == 1 ? "" : "s");
+    /* Empty fields are not counted, which does no harm after the nodes. */
+    const int least = format->columns[0] + format->columns[1] == 1 ? 2 : format->header_fields;
+    return count >= least && count <= format->header_fields
+               ? BL_OK
+               : bl_text_fail(text, err, "the header has %d fields, but this line has %d",
+                              format->header_fields, count);
+}
+
+static bl_status read_ends(bl_text *text, const edge_format *format, mention *ends, bl_error *err)
 {
     int64_t count = 0;
-    bool square = records > 2; /* it could be a small matrix of zeros and ones */
+    bool square = format->records > 2; /* it could be a small matrix of zeros and ones */
     for (record line; next_record(text, &line);) {
-        square = square && line.fields == records;
-        if (line.fields < 2 || line.fields > 4)
-            return bl_text_fail(text, err,
-                                "an edge is two nodes, then at most a weight and a time; this line "
-                                "has %d field%s",
-                                line.fields, line.fields == 1 ? "" : "s");
+        BL_TRY(check_fields(text, format, line.count, err));
         for (int side = 0; side < 2; side++, count++) {
-            const mention end = line.ends[side];
-            if (numbered && end.number != floor(end.number))
-                return bl_text_fail(text, err, "`%.*s` is no node number", BL_SHOW(end.name));
-            ends[count] = (mention){end.name, end.number, count};
-            square = square && (end.number == 0 || end.number == 1);
+            const bl_span name = line.fields[format->columns[side]];
+            const double number = number_in(name);
+            if (format->numbered && number != floor(number))
+                return bl_text_fail(text, err, "`%.*s` is no node number", BL_SHOW(name));
+            ends[count] = (mention){name, number, count};
+            square = square && line.count == format->records && (number == 0 || number == 1);
         }
     }
     if (square)
@@ -178,8 +240,8 @@ bl_status bl_read_edges(const char *path, bl_edge_list *list, bl_error *err)
     BL_TRY(bl_text_read(list->pool, path, &text, err));
     if (bl_market_detect(text))
         return read_market(text, list, err);
-    bool numbered;
-    const int64_t records = find_edges(&text, &numbered);
+    const edge_format format = find_edges(&text);
+    const int64_t records = format.records;
     if (records == 0)
         return bl_fail(err, BL_ERR_DATA, "%s holds no edges", path);
     if (records > BL_MAX_EDGES)
@@ -187,6 +249,6 @@ bl_status bl_read_edges(const char *path, bl_edge_list *list, bl_error *err)
     mention *ends = BL_NEW(list->pool, mention, 2 * records);
     if (!ends)
         return bl_pool_fail(list->pool, "the graph", err);
-    BL_TRY(read_ends(&text, records, numbered, ends, err));
+    BL_TRY(read_ends(&text, &format, ends, err));
     return number_nodes(path, ends, 2 * records, list, err);
 }
