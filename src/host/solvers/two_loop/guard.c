@@ -72,8 +72,9 @@ void bl_record_guarded(bl_loop *loop)
     bl_keep_host(plan, "least_value", &loop->guard.least_value, 1);
     loop->guard.value = bl_number(plan, 1, 0);
     loop->guard.own = loop->estimate;
-    loop->guard.solve = bl_lower_solve_new(loop->problem, &loop->solver->pool,
-                                           (bl_point){loop->at, loop->y, v}, loop->guard.value, truth);
+    loop->guard.solve =
+        bl_lower_solve_new(loop->problem, &loop->solver->pool, (bl_point){loop->at, loop->y, v},
+                           loop->guard.value, truth);
     bl_begin(plan);
     bl_copy(plan, loop->h, truth);
     if (loop->z.data)

@@ -1,0 +1,123 @@
+/* Every one-machine solver, given by name alone. */
+#include "support/run.h"
+#include "support/sample.h"
+
+#include <string.h>
+
+static const char *const names[] = {"f2ba",    "f2ba+", "accf2ba", "accf2ba+", "aid",  "itd",
+                                    "ba",      "amigo", "rahgd",   "newton",   "f2sa", "f2bsa",
+                                    "stocbio", "bsa",   "ttsa",    "saba"};
+enum { NAMES = sizeof names / sizeof *names };
+
+static const char *on_sample(const char *problem, double spread)
+{
+    return bl_pool_printf(test_pool(), "{name: %s, data: %s}", problem, make_sample(spread).path);
+}
+
+static void expect_descent(const char *problem, const char *solver, int64_t steps)
+{
+    bl_run *run = test_run("{problem: %s, solver: %s}", problem, solver);
+    const double first = test_metric(run, "solved_upper_loss");
+    test_advance(run, steps);
+    const double last = test_metric(run, "solved_upper_loss");
+    cr_expect_lt(last, first, "%s on %s: F went from %g to %g", solver, problem, first, last);
+    cr_expect(isfinite(test_metric(run, "hypergrad_estimate")), "%s on %s", solver, problem);
+    test_close(run);
+}
+
+static void expect_all_descend(const char *problem)
+{
+    for (int i = 0; i < NAMES; i++)
+        expect_descent(problem, names[i], 30);
+}
+
+Test(solver_defaults, lower_f_on_files_of_any_scale)
+{
+    const double spreads[] = {1, 0.05, 4, 50};
+    for (int i = 0; i < 4; i++) {
+        expect_all_descend(on_sample("regularize", spreads[i]));
+        expect_all_descend(on_sample("data-cleaning", spreads[i]));
+    }
+}
+
+Test(solver_defaults, lower_f_on_generated_problems)
+{
+    expect_all_descend("quadratic");
+    expect_all_descend("{name: synthetic-logistic, rows: 200, p: 8}");
+}
+
+Test(device_solver_defaults, automatic_rules_lower_f)
+{
+    const char *const some[] = {"accf2ba+", "aid", "newton", "ttsa", "saba"};
+    for (int i = 0; i < 5; i++)
+        expect_descent(on_sample("regularize", 1), some[i], 3);
+}
+
+Test(solver_defaults, any_option_may_be_given_alone)
+{
+    const char *const solvers[] = {"{name: f2ba, inner_steps: 10}",
+                                   "{name: f2ba, inner_step: 0.5}",
+                                   "{name: f2ba, outer_step: 5}",
+                                   "{name: f2ba, penalty: 50}",
+                                   "{name: f2ba+, inner_momentum: 0.5}",
+                                   "{name: accf2ba+, outer_momentum: convex}",
+                                   "{name: accf2ba, restart_radius: 2}",
+                                   "{name: aid, linear_steps: 5}",
+                                   "{name: aid, linear_solver: neumann}",
+                                   "{name: itd, inner_steps: 20}",
+                                   "{name: amigo, batch: 16}",
+                                   "{name: stocbio, batch: 16, linear_solver: cg}"};
+    for (size_t i = 0; i < sizeof solvers / sizeof *solvers; i++)
+        expect_descent(on_sample("regularize", 1), solvers[i], 30);
+}
+
+Test(solver_defaults, newton_cg_takes_over_only_from_hopeless_steps_and_says_so)
+{
+    for (int hopeless = 0; hopeless < 2; hopeless++) {
+        bl_run *run =
+            test_run("{problem: %s, solver: f2ba+}", on_sample("regularize", hopeless ? 50 : 1));
+        test_advance(run, 3);
+        cr_expect_eq(strstr(run->solver.remark, "Newton-CG took over") != NULL, hopeless);
+    }
+}
+
+Test(device_solver_defaults, newton_finds_the_minimum_and_stops)
+{
+    bl_run *run = test_run("{problem: quadratic, solver: newton}");
+    test_advance(run, 100);
+    cr_expect(run->solver.converged);
+    cr_expect_lt(test_metric(run, "hypergrad_norm"), 1e-8);
+}
+
+static void copy_state(bl_run *to, bl_run *from)
+{
+    int64_t count;
+    const bl_state *state = bl_plan_state(to->plan, &count);
+    for (; count > 0; count--, state++) {
+        const double *values = test_state(from, state->name, NULL);
+        if (state->kind == BL_STATE_VECTOR)
+            bl_write_vector(to->plan, state->vec, values);
+        else if (state->kind == BL_STATE_NUMBER)
+            bl_write_number(to->plan, state->num, values);
+        else
+            memcpy(state->host, values, (size_t)state->host_count * sizeof *values);
+    }
+}
+
+Test(solver_defaults, kept_state_is_all_that_a_run_depends_on)
+{
+    for (int i = 0; i < 2 * NAMES; i++) {
+        const char *problem = on_sample("regularize", i < NAMES ? 1 : 50), *name = names[i % NAMES];
+        bl_run *whole = test_run("{problem: %s, solver: %s}", problem, name);
+        bl_run *resumed = test_run("{problem: %s, solver: %s}", problem, name);
+        test_advance(whole, 5);
+        copy_state(resumed, whole);
+        test_advance(whole, 14);
+        for (int step = 0; step < 14; step++)
+            test_advance(resumed, 1);
+        cr_expect_arr_eq(test_point(whole, BL_SPACE_X, NULL), test_point(resumed, BL_SPACE_X, NULL),
+                         FEATURES * sizeof(double), "%s on %s", name, problem);
+        test_close(whole);
+        test_close(resumed);
+    }
+}
