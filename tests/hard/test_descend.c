@@ -87,13 +87,13 @@ Test(hard_descend, takes_the_plain_steps_on_random_shapes)
     for (const double *u = draws; u < draws + 90; u += 3) {
         const int path = 2 + (int)pow(400, fabs(u[0]));
         expect_plain_descent(
-            (chain_job){path, 3 + (int)(u[1] * u[1] * 12000 / path), 1 + (int)(fabs(u[2]) * 70)});
+            (chain_job){path, 3 + (int)(u[1] * u[1] * 24000 / path), 1 + (int)(fabs(u[2]) * 70)});
     }
 }
 
 Test(hard_descend, gives_the_same_bits_on_any_number_of_threads)
 {
-    for (int nodes = 700; nodes <= 7000; nodes *= 10) {
+    for (int nodes = 1000; nodes <= 9000; nodes *= 3) {
         const double *points[2];
         int64_t count;
         for (int threads = 1; threads <= 2; threads++) {

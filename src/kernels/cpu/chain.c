@@ -1,8 +1,8 @@
 /* Inner solves on the deterministic chains: sweeps in place, with the window in registers. */
 #include "math/chain_round.h"
 
-/* A tile, its edges and its x stay in the first-level cache. */
-enum { TILE = 256, SPAN = TILE + 2 * BL_CHAIN_DEPTH, SPAN_ROWS = SPAN / 3 + 3 };
+/* A tile, its edges and its x stay in the second-level cache, which keeps up with the sweep. */
+enum { TILE = 1024, SPAN = TILE + 2 * BL_CHAIN_DEPTH, SPAN_ROWS = SPAN / 3 + 3 };
 
 /* What the sweeps over one tile share. */
 typedef struct {
