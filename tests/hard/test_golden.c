@@ -165,9 +165,9 @@ static void expect_samples(const bl_node *entry, probe *p)
         bl_begin(plan);
         bl_resample(p->problem, 1);
         run_recorded(plan);
+        const double *slope = probe_gradient(p, 1, 0).y;
         const int coin = (int)number_value(plan, metrics.values[1]) - successes;
-        expect_vector(entry, coin ? "grad_f_y_xi1" : "grad_f_y_xi0", probe_gradient(p, 1, 0).y,
-                      p->dy, NULL);
+        expect_vector(entry, coin ? "grad_f_y_xi1" : "grad_f_y_xi0", slope, p->dy, NULL);
         successes += coin;
         seen |= 1 << coin;
     }

@@ -54,7 +54,7 @@ Test(hard_noise, sampled_solvers_need_a_success_for_each_link)
     const char *solvers[] = {"f2sa", "f2bsa", "stocbio", "bsa", "ttsa"};
     for (int i = 0; i < 5; i++) {
         bl_run *run = test_run("{problem: {name: chain-stochastic, kappa: 4, eps: 0.02, sigma: 1}, "
-                               "solver: %s}",
+                               "solver: {name: %s, batch: 1}}",
                                solvers[i]);
         cr_expect(test_converge(run, 1000000), "%s", solvers[i]);
         cr_expect_geq(test_metric(run, "successes"), 5, "%s", solvers[i]);

@@ -41,7 +41,8 @@ typedef struct {
     bl_matrix frame;
     bl_vec u, slope, pull; /* the frame's coordinates, the links' gradient in them, and in y's */
     bl_num shares;
-    bl_num draws, successes, total_successes;
+    bl_num draws, successes;
+    bl_num total_successes; /* among the samples that went into gradients of f */
 } stochastic_chain;
 
 /* f at `stretch` times a vector. Its gradient there
@@ -58,7 +59,9 @@ static void record_links(bl_problem *problem, bl_vec along, bl_num shrink, int64
     const stochastic_chain *self = problem->self;
     bl_plan *plan = problem->plan;
     bl_num reach = bl_const(0), noise = bl_const(1);
-    if (slope && batch > 0 && self->options.prob < 1) {
+    if (slope && batch > 0) {
+        bl_assign(plan, self->total_successes,
+                  bl_add(plan, self->total_successes, self->successes));
         BL_RECORD(plan, noisy_chain_reach, along, shrink, self->shares.data);
         reach = bl_scalar(plan, BL_COPY, bl_total(plan, BL_TOTAL_MAX, self->shares), reach);
         noise = bl_scaled(1 / ((double)batch * self->options.prob), self->successes);
@@ -155,7 +158,6 @@ static void resample(bl_problem *problem)
     BL_RECORD(plan, noisy_chain_draw,
               {problem->context.sampling_seed, BL_PURPOSE('c', 'o', 'i', 'n')},
               problem->sampling.batch, self->options.prob, self->draws, self->successes);
-    bl_assign(plan, self->total_successes, bl_add(plan, self->total_successes, self->successes));
 }
 
 /* Only f is noisy. */

@@ -1,0 +1,22 @@
+# The nonconvex hard instance of arXiv:2511.22331, built afresh for each accuracy.
+title: Calls against 1/eps on the nonconvex chain
+notes:
+  - Each point is a new instance with a kappa of 80, solved to a true gradient norm of eps with the
+    settings that theory gives. No solver of this kind can get below the certified line.
+  - At orders 2 and 3 the solvers' predicted slopes are upper bounds. A slope below the
+    certificate's only means that the ratio of the two is still falling.
+problem: {name: chain-ncsc, kappa: 80}
+solver:
+  - {name: f2ba, label: F2BA}
+  - {name: f2ba+, label: F2BA+}
+  - {name: accf2ba+, label: AccF2BA+}
+sweep:
+  problem.order: [1, 2, 3]
+  problem.eps: [0.01, 0.005, 0.0025]
+plots:
+  - {title: Order 1, where: {problem.order: 1}, x: 1/problem.eps, y: calls, log: xy,
+     beneath: certified_calls, slopes: {F2BA: 2, F2BA+: 2, AccF2BA+: 2, certified_calls: 2}}
+  - {title: Order 2, where: {problem.order: 2}, x: 1/problem.eps, y: calls, log: xy,
+     beneath: certified_calls, slopes: {F2BA: 2, F2BA+: 2, AccF2BA+: 1.75, certified_calls: 1.71}}
+  - {title: Order 3, where: {problem.order: 3}, x: 1/problem.eps, y: calls, log: xy,
+     beneath: certified_calls, slopes: {F2BA: 2, F2BA+: 2, AccF2BA+: 1.75, certified_calls: 1.6}}
