@@ -12,3 +12,14 @@ solver:
   - {name: sldbo, label: SLDBO at 1, step_size: 1}
 network: {agents: 8, topology: ring}
 run: {steps: 1000, record_every: 20, solve: never}
+plots:
+  - {x: step, y: query_accuracy}
+  - {x: step, y: upper_loss}
+  - {x: seconds, y: upper_loss}
+  - {x: floats, y: upper_loss}
+  - {x: step, y: test_accuracy}
+  - {x: seconds, y: test_accuracy}
+  - {x: floats, y: test_accuracy}
+  - {x: step, y: consensus_x}
+  - {x: seconds, y: consensus_x}
+  - {x: floats, y: consensus_x}

@@ -12,3 +12,16 @@ network: {topology: ring}
 run: {steps: 300, record_every: 10, solve: never}
 sweep:
   network.agents: [8, 32, 128, 1024]
+plots:
+  - {x: network.agents, y: upper_loss, log: x}
+  - {x: network.agents, y: test_accuracy, log: x}
+  - {x: network.agents, y: consensus_y, log: xy}
+  - {x: step, y: upper_loss, where: {network.agents: 128}}
+  - {x: seconds, y: upper_loss, where: {network.agents: 128}}
+  - {x: floats, y: upper_loss, where: {network.agents: 128}}
+  - {x: step, y: test_accuracy, where: {network.agents: 128}}
+  - {x: seconds, y: test_accuracy, where: {network.agents: 128}}
+  - {x: floats, y: test_accuracy, where: {network.agents: 128}}
+  - {x: step, y: consensus_y, where: {network.agents: 128}}
+  - {x: seconds, y: consensus_y, where: {network.agents: 128}}
+  - {x: floats, y: consensus_y, where: {network.agents: 128}}

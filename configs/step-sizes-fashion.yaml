@@ -11,3 +11,15 @@ network: {agents: 8, topology: ring}
 run: {steps: 1000, record_every: 50, solve: never}
 sweep:
   solver.step_size: [0.001, 0.01, 0.1, 1, 10, 100]
+plots:
+  - {x: solver.step_size, y: test_accuracy, log: x}
+  - {x: solver.step_size, y: upper_loss, log: xy}
+  - {x: step, y: upper_loss}
+  - {x: seconds, y: upper_loss}
+  - {x: floats, y: upper_loss}
+  - {x: step, y: test_accuracy}
+  - {x: seconds, y: test_accuracy}
+  - {x: floats, y: test_accuracy}
+  - {x: step, y: consensus_y}
+  - {x: seconds, y: consensus_y}
+  - {x: floats, y: consensus_y}

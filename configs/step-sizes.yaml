@@ -16,3 +16,10 @@ network: {agents: 16, topology: ring}
 run: {steps: 1000, record_every: 10, rank_by: x_error}
 sweep:
   solver.step_size: [0.001, 0.01, 0.1, 1, 10, 100]
+plots:
+  - {x: solver.step_size, y: x_error, log: xy}
+  - {x: step, y: x_error, log: y}
+  - {x: seconds, y: x_error, log: y}
+  - {x: floats, y: x_error, log: y}
+  - {x: step, y: upper_loss}
+  - {x: step, y: consensus_y}

@@ -11,3 +11,12 @@ network: {agents: 1024}
 run: {steps: 1000, record_every: 10, rank_by: x_error}
 sweep:
   network.topology: [ring, torus, exponential]
+plots:
+  - {x: step, y: x_error, log: y, split: network.topology}
+  - {x: step, y: x_error, where: {network.topology: torus}}
+  - {x: seconds, y: x_error, where: {network.topology: torus}}
+  - {x: floats, y: x_error, where: {network.topology: torus}}
+  - {x: step, y: consensus_y, where: {network.topology: torus}}
+  - {x: seconds, y: consensus_y, where: {network.topology: torus}}
+  - {x: floats, y: consensus_y, where: {network.topology: torus}}
+  - {x: step, y: upper_loss, where: {network.topology: torus}}

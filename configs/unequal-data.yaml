@@ -11,3 +11,14 @@ network: {agents: 8, topology: ring}
 run: {steps: 1000, record_every: 20, solve: never}
 sweep:
   problem.partition: [iid, by-label, dirichlet]
+plots:
+  - {x: problem.partition, y: test_accuracy}
+  - {x: step, y: upper_loss, where: {problem.partition: by-label}}
+  - {x: seconds, y: upper_loss, where: {problem.partition: by-label}}
+  - {x: floats, y: upper_loss, where: {problem.partition: by-label}}
+  - {x: step, y: test_accuracy, where: {problem.partition: by-label}}
+  - {x: seconds, y: test_accuracy, where: {problem.partition: by-label}}
+  - {x: floats, y: test_accuracy, where: {problem.partition: by-label}}
+  - {x: step, y: consensus_y, where: {problem.partition: by-label}}
+  - {x: seconds, y: consensus_y, where: {problem.partition: by-label}}
+  - {x: floats, y: consensus_y, where: {problem.partition: by-label}}

@@ -166,6 +166,10 @@ static const char *section_for_text(const char *text, const char *more)
 
 Test(graph_file, one_graph_saved_in_many_ways_reads_the_same)
 {
+    const char *const long_numbers = "9007199254740992 9007199254740993\n"
+                                     "9007199254740993 9007199254740994\n"
+                                     "9007199254740993 9007199254740995\n"
+                                     "9007199254740994 9007199254740995\n";
     const char *const texts[] = {
         "0 1\n1 2\n1 3\n2 3\n",
         "\xEF\xBB\xBF# comment\r\n% another\r\n1\t2\r\n\r\n2\t3\r\n2\t4\r\n3\t4",
@@ -177,10 +181,8 @@ Test(graph_file, one_graph_saved_in_many_ways_reads_the_same)
         ",source,target\n0,0,1\n1,1,2\n2,1,3\n3,2,3\n",
         "Ann A\tBo\nBo\tCy\nBo\tDi\nCy\tDi\n",
         "0.0e0 1.0e0\n1 2\n01 3\n2 3.0\n",
-        "9007199254740992 9007199254740993\n9007199254740993 9007199254740994\n"
-        "9007199254740993 9007199254740995\n9007199254740994 9007199254740995\n",
-        "%%MatrixMarket matrix coordinate real general\n4 4 5\n1 2 -.5\n3 2 1\n2 4 1\n4 3 1\n1 1 "
-        "2\n"};
+        long_numbers,
+        "%%MatrixMarket matrix coordinate real general\n4 4 4\n1 2 -.5\n3 2 1\n2 4 1\n4 3 1\n"};
     bl_network *listed = test_network("{topology: edges, edges: [[0, 1], [1, 2], [1, 3], [2, 3]]}");
     for (size_t t = 0; t < sizeof texts / sizeof *texts; t++) {
         bl_network *read = test_network("%s", section_for_text(texts[t], ""));

@@ -60,7 +60,7 @@ BL_DEVICE_FUNCTION task_view view_of(const bl_meta_args *args, int64_t task)
     view.hidden = args->model.hidden;
     view.ways = args->model.ways;
     view.head = task % args->model.tasks * view.ways * view.hidden;
-    view.y = bl_row(args->at.y, view.agent) + view.head;
+    view.y = (const real *)args->at.y.data + view.agent * args->at.y.stride + view.head;
     view.v = args->at.v.data ? bl_row(args->at.v, view.agent) + view.head : (const real *)0;
     view.phi = (real *)args->phi + task * view.samples * view.hidden;
     view.deltas = (real *)args->deltas + task * view.samples * view.hidden;

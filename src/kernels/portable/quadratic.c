@@ -7,6 +7,7 @@ BL_DEVICE_FUNCTION wide product(const real *matrix, const real *weights, int64_t
 {
     wide sum = wide_of(0);
     for (int64_t row = 0; row < rows; row++)
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an output comes with its inputs */
         sum += weights[row] * wide_load_part(matrix + row * columns + first, count);
     return sum;
 }
