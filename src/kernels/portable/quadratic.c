@@ -1,16 +1,20 @@
 /* The oracles of the quadratic problem, with a team for each agent. */
 #include "math/wide.h"
 
+/* The analyzer cannot see that an output always comes with its inputs. */
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
+
 /* The columns [first, first + count) of weights^T matrix, for a matrix of rows x columns. */
 BL_DEVICE_FUNCTION wide product(const real *matrix, const real *weights, int64_t rows,
                                 int64_t columns, int64_t first, int64_t count)
 {
     wide sum = wide_of(0);
     for (int64_t row = 0; row < rows; row++)
-        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): an output comes with its inputs */
         sum += weights[row] * wide_load_part(matrix + row * columns + first, count);
     return sum;
 }
+
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 BL_DEVICE_FUNCTION wide difference(const real *a, const real *b, int64_t first, int64_t count)
 {
