@@ -200,13 +200,16 @@ const char *test_data(const char *name)
     return path;
 }
 
+const char *test_golden_path(const char *name)
+{
+    return bl_pool_printf(&held.pool, "%sgolden/%s", bl_path_exists("golden") ? "" : "tests/",
+                          name);
+}
+
 const bl_node *test_golden(const char *name)
 {
-    bl_path path = bl_path_in("golden", name);
-    if (!bl_path_exists(path.text))
-        path = bl_path_in("tests/golden", name);
     bl_node *root = NULL;
-    MUST(bl_node_load(&held.pool, path.text, &root, &err));
+    MUST(bl_node_load(&held.pool, test_golden_path(name), &root, &err));
     return root;
 }
 

@@ -42,7 +42,8 @@ bl_pool *test_pool(void);
 /* The path of a file in $BILEVEL_DATA. Skips the test, saying why, if it is not there. */
 const char *test_data(const char *name);
 
-/* A file of tests/golden. */
+/* A file of tests/golden: its path, and its tree. */
+const char *test_golden_path(const char *name);
 const bl_node *test_golden(const char *name);
 /* An entry of a map, which must be there, and the same as a number. */
 const bl_node *node_at(const bl_node *map, const char *key);
