@@ -34,6 +34,7 @@ static bl_status refuse(const bl_output *output, bl_error *err)
 static void name_output(bl_output *output, const char *folder, const char *name)
 {
     output->file = NULL;
+    output->hurried = false;
     output->path = bl_path_in(folder, name);
     output->partial = joined(output->path.text, ".", "partial");
 }
@@ -79,7 +80,8 @@ bl_status bl_output_reopen(bl_output *output, const char *folder, const char *na
 
 bl_status bl_output_sync(bl_output *output, bl_error *err)
 {
-    if (fflush(output->file) != 0 || ferror(output->file) || fdatasync(fileno(output->file)) != 0)
+    if (fflush(output->file) != 0 || ferror(output->file) ||
+        (!output->hurried && fdatasync(fileno(output->file)) != 0))
         return refuse(output, err);
     return BL_OK;
 }

@@ -19,6 +19,7 @@ bool bl_path_exists(const char *path);
 typedef struct {
     FILE *file;
     bl_path path, partial;
+    bool hurried; /* set it to skip waiting for the disk, which guards against a loss of power */
 } bl_output;
 
 bl_status bl_output_open(bl_output *output, const char *folder, const char *name, bl_error *err);

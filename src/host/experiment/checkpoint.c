@@ -128,6 +128,7 @@ bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *fold
                                       "cannot describe the state of %s: two of its arrays have "
                                       "one name, or memory ran out",
                                       run->spec.label);
+    output.hurried = bl_run_is_brief(run);
     if (status == BL_OK)
         status = put_all(output.file, run, trace, text, err);
     if (status == BL_OK)

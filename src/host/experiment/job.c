@@ -49,6 +49,7 @@ bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
  * last row that is off the schedule drops out when the run is extended. */
 static bl_status save(bl_job *job, bl_error *err)
 {
+    job->trace.output.hurried = bl_run_is_brief(job->run);
     BL_TRY(bl_output_sync(&job->trace.output, err));
     return bl_checkpoint_write(job->run, job->trace.mark, job->folder.text, err);
 }
@@ -86,7 +87,7 @@ bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err)
     BL_TRY(bl_course_finish(&course, err));
     BL_TRY(bl_point_write(job->run, folder, err));
     job->result = bl_result_of_run(&course);
-    return bl_result_write(job->result, folder, err);
+    return bl_result_write(job->result, folder, bl_run_is_brief(job->run), err);
 }
 
 bl_status bl_job_refuse(bl_job *job, const char *reason, bl_error *err)
@@ -96,7 +97,7 @@ bl_status bl_job_refuse(bl_job *job, const char *reason, bl_error *err)
     if (job->resuming)
         return BL_OK;
     BL_TRY(bl_make_folder(job->folder.text, err));
-    return bl_result_write(job->result, job->folder.text, err);
+    return bl_result_write(job->result, job->folder.text, true, err);
 }
 
 void bl_job_close(bl_job *job)

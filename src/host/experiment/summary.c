@@ -137,12 +137,13 @@ bool bl_result_is_final(const json_t *result, const bl_spec *spec)
            (same_budget && (ending == BL_FINISHED || ending == BL_TIMED_OUT));
 }
 
-bl_status bl_result_write(const json_t *result, const char *run_folder, bl_error *err)
+bl_status bl_result_write(const json_t *result, const char *run_folder, bool hurried, bl_error *err)
 {
     if (!result)
         return bl_fail(err, BL_ERR_MEMORY, "no memory for the result in %s", run_folder);
     bl_output output;
     BL_TRY(bl_output_open(&output, run_folder, "result.json", err));
+    output.hurried = hurried;
     json_dumpf(result, output.file, JSON_INDENT(2));
     fputc('\n', output.file);
     return bl_output_commit(&output, err);
@@ -154,19 +155,15 @@ json_t *bl_result_read(const char *run_folder)
 }
 
 /* NumPy's format 1.0: a header padded to 128 bytes, then the doubles. No columns: a vector. */
-static bl_status write_npy(const char *folder, const char *name, const double *values, int64_t rows,
-                           int64_t columns, bl_error *err)
+static void put_npy(FILE *file, const double *values, int64_t length, int64_t columns)
 {
     char header[118];
     snprintf(header, sizeof header,
              columns > 0 ? "{'descr': '<f8', 'fortran_order': False, 'shape': (%lld, %lld), }"
                          : "{'descr': '<f8', 'fortran_order': False, 'shape': (%lld,), }",
-             (long long)rows, (long long)columns);
-    bl_output output;
-    BL_TRY(bl_output_open(&output, folder, name, err));
-    fprintf(output.file, "\x93NUMPY%c%c%c%c%-117s\n", 1, 0, (int)sizeof header, 0, header);
-    fwrite(values, sizeof *values, (size_t)(rows * bl_max_int(columns, 1)), output.file);
-    return bl_output_commit(&output, err);
+             (long long)(length / bl_max_int(columns, 1)), (long long)columns);
+    fprintf(file, "\x93NUMPY%c%c%c%c%-117s\n", 1, 0, (int)sizeof header, 0, header);
+    fwrite(values, sizeof *values, (size_t)length, file);
 }
 
 static bl_status write_space(bl_pool *pool, bl_run *run, bl_space space, const char *folder,
@@ -174,12 +171,15 @@ static bl_status write_space(bl_pool *pool, bl_run *run, bl_space space, const c
 {
     const char *name = space == BL_SPACE_X ? "x.npy" : "y.npy";
     const int64_t length = bl_user_length(run->problem, space);
-    const int64_t columns = space == BL_SPACE_Y ? run->problem->user_y_shape[1] : 0;
     double *values = BL_NEW(pool, double, length);
     if (!values)
         return bl_pool_fail(pool, name, err);
     BL_TRY(bl_run_point(run, space, values, err));
-    return write_npy(folder, name, values, length / bl_max_int(columns, 1), columns, err);
+    bl_output output;
+    BL_TRY(bl_output_open(&output, folder, name, err));
+    output.hurried = bl_run_is_brief(run);
+    put_npy(output.file, values, length, space == BL_SPACE_Y ? run->problem->user_y_shape[1] : 0);
+    return bl_output_commit(&output, err);
 }
 
 bl_status bl_point_write(bl_run *run, const char *run_folder, bl_error *err)
