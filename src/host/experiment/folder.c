@@ -14,7 +14,7 @@
 /* In the order of removal: while any run is left, so is the config that it belongs to. */
 static const char *const result_names[] = {
     "report.html", "figures",          "table.csv", "table.tex", "slopes.csv",  "slopes.tex",
-    "model.json",  "coefficients.csv", "rows.csv",  "runs",      "config.yaml", "summary.json",
+    "model",       "coefficients.csv", "rows.csv",  "runs",      "config.yaml", "summary.json",
     NULL};
 
 static const char *first_result(const char *path)

@@ -9,15 +9,13 @@
 /* Operations in one gradient above which a GPU makes up for the time of its launches. */
 #define GPU_WORK 2e6
 
-static bl_status choose_device(bl_run *run, bl_error *err)
+bl_status bl_pick_device(bl_device_wish wish, double work, bl_device_kind *kind, bl_error *err)
 {
     const bl_backend *gpu;
-    const int wish = run->spec.run.device;
     if (wish == BL_DEVICE_CUDA)
         BL_TRY(bl_cuda_backend(&gpu, err));
-    const bool gains =
-        wish == BL_DEVICE_AUTO && run->problem->work >= GPU_WORK && bl_cuda_present();
-    run->device = wish == BL_DEVICE_CUDA || gains ? BL_CUDA : BL_CPU;
+    const bool gains = wish == BL_DEVICE_AUTO && work >= GPU_WORK && bl_cuda_present();
+    *kind = wish == BL_DEVICE_CUDA || gains ? BL_CUDA : BL_CPU;
     return BL_OK;
 }
 
@@ -48,7 +46,7 @@ static bl_status load(bl_run *run, const bl_run_context *shared, bl_error *err)
 
     const double own = run->problem->constants.tolerance;
     run->tolerance = !isnan(spec->run.tolerance) ? spec->run.tolerance : isnan(own) ? 0 : own;
-    return choose_device(run, err);
+    return bl_pick_device((bl_device_wish)spec->run.device, run->problem->work, &run->device, err);
 }
 
 bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run **out,

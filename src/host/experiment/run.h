@@ -29,6 +29,9 @@ typedef struct {
     double setup_seconds; /* in loading, opening and warming up */
 } bl_run;
 
+/* `work` is the rough number of operations in one gradient. Fails if a GPU is demanded in vain. */
+bl_status bl_pick_device(bl_device_wish wish, double work, bl_device_kind *kind, bl_error *err);
+
 /* Builds the graph, loads the problem and chooses the device, without using it. The caller frees
  * `*out`, which is NULL on failure. */
 bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run **out,

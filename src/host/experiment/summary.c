@@ -7,7 +7,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-static json_t *number(double value)
+json_t *bl_json_number(double value)
 {
     if (value == floor(value) && fabs(value) < 1e15)
         return json_integer((json_int_t)value);
@@ -15,7 +15,7 @@ static json_t *number(double value)
 }
 
 /* Messages quote files, and may be cut within a character, so they need not be UTF-8. */
-static void set_text(json_t *object, const char *key, const char *text)
+void bl_json_set_text(json_t *object, const char *key, const char *text)
 {
     if (!text || !*text || json_object_set_new(object, key, json_string(text)) == 0)
         return;
@@ -37,11 +37,12 @@ static json_t *swept_values(const bl_node *swept)
             item->text && !item->quoted ? bl_name_place("false|true", item->text) : -1;
         double value;
         if (bl_node_number(item, &value) && isfinite(value))
-            json_object_set_new(values, item->key, number(value));
+            json_object_set_new(values, item->key, bl_json_number(value));
         else if (truth >= 0)
             json_object_set_new(values, item->key, json_boolean(truth));
         else
-            set_text(values, item->key, item->text ? item->text : bl_node_line(&pool, item));
+            bl_json_set_text(values, item->key,
+                             item->text ? item->text : bl_node_line(&pool, item));
     }
     bl_pool_clear(&pool);
     return values;
@@ -52,8 +53,8 @@ static json_t *budget_of(const bl_spec *spec)
     const bl_run_options *run = &spec->run;
     return json_pack("{so so so so}", "steps",
                      run->steps == BL_UNSET ? json_null() : json_integer(run->steps), "max_seconds",
-                     number(run->max_seconds), "max_calls", number(run->max_calls), "max_floats",
-                     number(run->max_floats));
+                     bl_json_number(run->max_seconds), "max_calls", bl_json_number(run->max_calls),
+                     "max_floats", bl_json_number(run->max_floats));
 }
 
 static json_t *result_of(const bl_spec *spec, bl_ending ending, const char *reason)
@@ -65,7 +66,7 @@ static json_t *result_of(const bl_spec *spec, bl_ending ending, const char *reas
         "steps", 0, "seconds", 0, "setup_seconds", 0, "device",
         spec->run.device == BL_DEVICE_CUDA ? "cuda" : "cpu", "precision",
         spec->run.precision == BL_DOUBLE ? "double" : "single", "budget", budget_of(spec));
-    set_text(result, "reason", reason);
+    bl_json_set_text(result, "reason", reason);
     return result;
 }
 
@@ -85,10 +86,10 @@ static void add_network(json_t *result, json_t *metrics, const bl_run *run)
     if (facts.agents == 1 || !run->solver.type->decentralized ||
         bl_network_gap(run->network, &gap, &estimated, NULL) != BL_OK)
         return;
-    json_object_set_new(metrics, "spectral_gap", number(gap));
+    json_object_set_new(metrics, "spectral_gap", bl_json_number(gap));
     json_object_set_new(result, "network",
                         json_pack("{ss sI so sb}", "topology", facts.topology, "edges",
-                                  (json_int_t)facts.edges, "spectral_gap", number(gap),
+                                  (json_int_t)facts.edges, "spectral_gap", bl_json_number(gap),
                                   "gap_estimated", estimated));
 }
 
@@ -99,20 +100,20 @@ json_t *bl_result_of_run(const bl_course *course)
     json_t *result = result_of(&run->spec, course->ending, course->reason),
            *metrics = json_object();
     for (int i = 0; i < course->row.count; i++)
-        json_object_set_new(metrics, course->row.names[i], number(course->row.values[i]));
+        json_object_set_new(metrics, course->row.names[i], bl_json_number(course->row.values[i]));
     char remark[1024];
     const char *shortfall = course->row.shortfall, *own = run->solver.remark;
     snprintf(remark, sizeof remark, "%s%s%s%s", own, *own && shortfall ? "; " : "",
              shortfall ? "the solved metrics are rough: " : "", shortfall ? shortfall : "");
-    set_text(result, "remark", remark);
-    set_text(result, "device", device->kind == BL_CUDA ? "cuda" : "cpu");
-    set_text(result, "device_name", device->name);
+    bl_json_set_text(result, "remark", remark);
+    bl_json_set_text(result, "device", device->kind == BL_CUDA ? "cuda" : "cpu");
+    bl_json_set_text(result, "device_name", device->name);
     if (device->kind == BL_CPU)
         json_object_set_new(result, "threads", json_integer(device->threads));
     json_object_set_new(result, "steps", json_integer(run->step));
     json_object_set_new(result, "seconds", json_real(run->seconds));
     json_object_set_new(result, "setup_seconds", json_real(run->setup_seconds));
-    json_object_set_new(result, "tolerance", number(run->tolerance));
+    json_object_set_new(result, "tolerance", bl_json_number(run->tolerance));
     add_network(result, metrics, run);
     json_object_set_new(result, "metrics", metrics);
     return result;
@@ -154,8 +155,8 @@ json_t *bl_result_read(const char *run_folder)
     return json_load_file(bl_path_in(run_folder, "result.json").text, 0, NULL);
 }
 
-/* NumPy's format 1.0: a header padded to 128 bytes, then the doubles. No columns: a vector. */
-static void put_npy(FILE *file, const double *values, int64_t length, int64_t columns)
+/* NumPy's format 1.0: a header padded to 128 bytes, then the doubles. */
+void bl_npy_put(FILE *file, const double *values, int64_t length, int64_t columns)
 {
     char header[118];
     snprintf(header, sizeof header,
@@ -178,7 +179,8 @@ static bl_status write_space(bl_pool *pool, bl_run *run, bl_space space, const c
     bl_output output;
     BL_TRY(bl_output_open(&output, folder, name, err));
     output.hurried = bl_run_is_brief(run);
-    put_npy(output.file, values, length, space == BL_SPACE_Y ? run->problem->user_y_shape[1] : 0);
+    bl_npy_put(output.file, values, length,
+               space == BL_SPACE_Y ? run->problem->user_y_shape[1] : 0);
     return bl_output_commit(&output, err);
 }
 
@@ -201,14 +203,14 @@ static json_t *describe_machine(void)
         sscanf(line, "model name : %127[^\n]", processor);
     if (file)
         fclose(file);
-    set_text(machine, "processor", processor);
+    bl_json_set_text(machine, "processor", processor);
     json_object_set_new(machine, "cores", json_integer(omp_get_num_procs()));
     const double bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    json_object_set_new(machine, "memory_gb", number(round(bytes / 1e9)));
+    json_object_set_new(machine, "memory_gb", bl_json_number(round(bytes / 1e9)));
     struct utsname system;
     if (uname(&system) == 0) {
         snprintf(line, sizeof line, "%s %s %s", system.sysname, system.release, system.machine);
-        set_text(machine, "system", line);
+        bl_json_set_text(machine, "system", line);
     }
     return machine;
 }

@@ -6,6 +6,14 @@
 
 #include <jansson.h>
 
+/* A whole number where it is one, and null where it is not finite. */
+json_t *bl_json_number(double value);
+/* Leaves out a text that is NULL or empty. */
+void bl_json_set_text(json_t *object, const char *key, const char *text);
+
+/* A .npy file of `length` doubles, in so many columns; a vector if that is 0. */
+void bl_npy_put(FILE *file, const double *values, int64_t length, int64_t columns);
+
 /* The entry of a run that has ended. The caller owns it. NULL if there is no memory. */
 json_t *bl_result_of_run(const bl_course *course);
 /* The entry of one that could not start. */
