@@ -13,7 +13,6 @@
 /* Always, or the linker would take one precision's member function for the other's. */
 #define __forceinline__ inline __attribute__((always_inline))
 #define __launch_bounds__(...)
-#define __align__(bytes) __attribute__((aligned(bytes)))
 /* Blocks run one at a time. Being thread-local gathers the arrays where they can be poisoned. */
 #define __shared__ static thread_local
 
@@ -27,33 +26,13 @@ struct dim3 {
 extern dim3 threadIdx, blockIdx, blockDim, gridDim;
 extern void *shim_dynamic_shared;
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
-#define SHIM_PAIR(name, type)                      \
-    struct alignas(2 * sizeof(type)) name {        \
-        type x, y;                                 \
-    };                                             \
-    static inline name make_##name(type x, type y) \
-    {                                              \
-        return {x, y};                             \
-    }
-#define SHIM_QUAD(name, type)                                      \
-    struct alignas(4 * sizeof(type)) name {                        \
-        type x, y, z, w;                                           \
-    };                                                             \
-    static inline name make_##name(type x, type y, type z, type w) \
-    {                                                              \
-        return {x, y, z, w};                                       \
-    }
-/* NOLINTEND(bugprone-macro-parentheses) */
+struct alignas(16) float4 {
+    float x, y, z, w;
+};
 
-SHIM_PAIR(float2, float)
-SHIM_PAIR(double2, double)
-SHIM_PAIR(int2, int)
-SHIM_PAIR(uint2, unsigned)
-SHIM_QUAD(float4, float)
-SHIM_QUAD(int4, int)
-SHIM_QUAD(uint4, unsigned)
-SHIM_QUAD(uchar4, unsigned char)
+struct alignas(16) double2 {
+    double x, y;
+};
 
 /* Waits for the block. All its threads must come to the same line. */
 void __syncthreads(int line = __builtin_LINE());
@@ -94,41 +73,14 @@ static inline T __shfl_xor_sync(unsigned mask, T value, int bits, int width = 32
 }
 
 template <typename T>
-static inline T __shfl_up_sync(unsigned mask, T value, int distance, int width = 32)
-{
-    return shim_shuffle(mask, value, (int)(threadIdx.x & (width - 1)) - distance, width);
-}
-
-template <typename T>
 static inline T __shfl_down_sync(unsigned mask, T value, int distance, int width = 32)
 {
     return shim_shuffle(mask, value, (int)(threadIdx.x & (width - 1)) + distance, width);
 }
 
-static inline unsigned __ballot_sync(unsigned mask, bool vote)
-{
-    const uint64_t *votes = shim_exchange(mask, vote);
-    unsigned result = 0;
-    for (int lane = 0; lane < 32; lane++)
-        result |= (unsigned)(votes[lane] == 1) << lane;
-    return result & mask;
-}
-
-static inline bool __any_sync(unsigned mask, bool vote)
-{
-    return __ballot_sync(mask, vote) != 0;
-}
-
 template <typename T> static inline T __ldg(const T *from)
 {
     return *from;
-}
-#define __ldcg __ldg
-#define __ldcs __ldg
-
-template <typename T> static inline void __stcs(T *to, T value)
-{
-    *to = value;
 }
 
 template <typename T, typename Amount> static inline T atomicAdd(T *count, Amount amount)
@@ -136,30 +88,4 @@ template <typename T, typename Amount> static inline T atomicAdd(T *count, Amoun
     return __atomic_fetch_add(count, amount, __ATOMIC_RELAXED);
 }
 
-template <typename T> static inline T min(T a, T b)
-{
-    return b < a ? b : a;
-}
-
-template <typename T> static inline T max(T a, T b)
-{
-    return a < b ? b : a;
-}
-
 #define __ffs __builtin_ffs
-#define __popc __builtin_popcount
-
-static inline float __uint_as_float(unsigned bits)
-{
-    return __builtin_bit_cast(float, bits);
-}
-
-/* Each of the selector's four low nibbles picks one of the eight bytes. */
-static inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector)
-{
-    const uint64_t bytes = (uint64_t)high << 32 | low;
-    unsigned result = 0;
-    for (int i = 0; i < 4; i++)
-        result |= (unsigned)(bytes >> 8 * (selector >> 4 * i & 7) & 255) << 8 * i;
-    return result;
-}
