@@ -1,8 +1,5 @@
 /* The oracles of the linear model on dense rows. */
-#include "experiment/spec.h"
-#include "harness/bench.h"
-
-#include <string.h>
+#include "harness/problem.h"
 
 typedef struct {
     const char *label;
@@ -16,9 +13,10 @@ typedef struct {
 
 /* All three directions for many agents, and the gradient of g for one. The flops count the zeros
  * that the pass skips, so images can come in under their floor. */
-static bl_status time_oracle(bench_context *bench, const dense_job *job, bl_problem *problem,
+static bl_status time_oracle(bench_context *bench, bl_problem *problem, const void *own_job,
                              bl_error *err)
 {
+    const dense_job *job = own_job;
     bl_plan *plan = problem->plan;
     bl_point points[2];
     for (int i = 0; i < 2; i++)
@@ -50,29 +48,6 @@ static bl_status time_oracle(bench_context *bench, const dense_job *job, bl_prob
     return bench_program(bench, job->label, bl_end(plan), work, err);
 }
 
-static bl_status time_job(bench_context *bench, const dense_job *job, bl_error *err)
-{
-    const bl_problem_context context = {.agents = {job->agents, 0, job->agents},
-                                        .data = bench->data};
-    bl_node *section;
-    const bl_problem_type *type;
-    void *options;
-    bl_problem *problem;
-    BL_TRY(bl_node_parse(&bench->pool, job->problem, strlen(job->problem), job->label, NULL,
-                         &section, err));
-    BL_TRY(bl_find_problem(&bench->pool, section, &type, err));
-    BL_TRY(
-        bl_options_read(&bench->pool, &type->options, section, type->name, "name", &options, err));
-    bl_plan_free(bench->plan);
-    BL_TRY(bl_plan_new(bench->device, &bench->plan, err));
-    BL_TRY(bl_problem_load(type, options, &context, &problem, err));
-    bl_status status = bl_problem_open(problem, bench->plan, err);
-    if (status == BL_OK)
-        status = time_oracle(bench, job, problem, err);
-    bl_problem_free(problem);
-    return status;
-}
-
 BENCH_CASE(dense, "dense")
 {
     static const dense_job jobs[] = {
@@ -88,6 +63,7 @@ BENCH_CASE(dense, "dense")
     };
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
         if (bench_wants(bench, jobs[i].label))
-            BL_TRY(time_job(bench, &jobs[i], err));
+            BL_TRY(
+                bench_problem(bench, jobs[i].problem, jobs[i].agents, time_oracle, &jobs[i], err));
     return BL_OK;
 }

@@ -17,7 +17,7 @@ static const bl_option synthetic_table[] = {
     {BL_OPTION(synthetic_options, p, INT, "50", "features"), .range = BL_FROM_TO(1, 1e7)},
     {BL_OPTION(synthetic_options, rows, INT, "20000",
                "rows in each of the training, validation and test sets"),
-     .range = BL_FROM_TO(1, 7e8)},
+     .range = BL_FROM_TO(1, 1e8)},
     {BL_OPTION(synthetic_options, r, REAL, "1", "the scale of the first agent's rows"),
      .range = BL_ABOVE(0)},
     {BL_OPTION(synthetic_options, noise, REAL, "0.1", "the deviation of the noise on each margin"),

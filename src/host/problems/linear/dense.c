@@ -7,15 +7,6 @@
 
 enum { SURVEYED_ROWS = 2048, STAGED_BYTES = 4 << 20 };
 
-/* Row `row` of a set that holds its values, or makes them in `room`. */
-static const double *real_row(const bl_dataset *data, int64_t row, double *room)
-{
-    if (data->values)
-        return data->values + row * data->features;
-    data->make_row(data, row, room);
-    return room;
-}
-
 typedef struct {
     int32_t feature, used;
 } feature_use;
@@ -26,16 +17,17 @@ static int most_used_first(const void *left, const void *right)
     return a->used != b->used ? b->used - a->used : a->feature - b->feature;
 }
 
-/* Looks at rows of the whole set, so that every process finds the same order. */
-static void survey(bl_subset set, feature_use *uses, double *room)
+/* Looks at rows of the whole set, so that every process finds the same order. Rows that are made on
+ * demand keep theirs. */
+static void survey(bl_subset set, feature_use *uses)
 {
     const bl_dataset *data = set.source;
-    const int64_t count = bl_min_int(set.count, SURVEYED_ROWS);
+    const int64_t count = data->make_row ? 0 : bl_min_int(set.count, SURVEYED_ROWS);
     for (int64_t i = 0; i < count; i++) {
-        const int64_t row = bl_subset_row(set, i * set.count / count);
-        const double *values = data->storage == BL_BYTE_ROWS ? NULL : real_row(data, row, room);
+        const int64_t start = bl_subset_row(set, i * set.count / count) * data->features;
         for (int64_t j = 0; j < data->features; j++)
-            uses[j].used += values ? values[j] != 0 : data->bytes[row * data->features + j] != 0;
+            uses[j].used += data->storage == BL_BYTE_ROWS ? data->bytes[start + j] != 0
+                                                          : data->values[start + j] != 0;
     }
 }
 
@@ -44,17 +36,15 @@ static bl_status arrange(bl_linear_rows *rows, bl_error *err)
     bl_pool *pool = &rows->problem->pool;
     int32_t *stored_feature = BL_NEW(pool, int32_t, rows->features);
     feature_use *uses = BL_NEW(pool, feature_use, rows->features);
-    double *room = BL_NEW(pool, double, rows->features);
-    if (!stored_feature || !uses || !room)
+    if (!stored_feature || !uses)
         return bl_pool_fail(pool, "the order of the features", err);
     for (int32_t j = 0; j < rows->features; j++)
         uses[j].feature = j;
-    survey(rows->spec->sets[BL_TRAIN], uses, room);
+    survey(rows->spec->sets[BL_TRAIN], uses);
     qsort(uses, (size_t)rows->features, sizeof *uses, most_used_first);
     for (int32_t place = 0; place < rows->features; place++)
         stored_feature[uses[place].feature] = place;
     bl_pool_drop(pool, uses);
-    bl_pool_drop(pool, room);
 
     rows->stored_feature = stored_feature;
     rows->layout = (bl_weight_layout){bl_round_up(rows->features, BL_DENSE_PAD), rows->classes,
@@ -63,7 +53,8 @@ static bl_status arrange(bl_linear_rows *rows, bl_error *err)
     return BL_OK;
 }
 
-/* Writes one stored row, with entries of `size` bytes, and gives its extent. */
+/* Writes one stored row, with entries of `size` bytes, and gives its extent. `room` holds a
+ * row that is made on demand. */
 static int32_t pack_row(const bl_linear_rows *rows, int64_t row, size_t size, double *room,
                         char *to)
 {
@@ -76,7 +67,9 @@ static int32_t pack_row(const bl_linear_rows *rows, int64_t row, size_t size, do
         for (int64_t j = 0; j < features; j++)
             ((uint8_t *)to)[place[j]] = bytes[j];
     } else {
-        const double *values = real_row(data, source_row, room);
+        if (data->make_row)
+            data->make_row(data, source_row, room);
+        const double *values = data->make_row ? room : data->values + source_row * features;
         for (int64_t j = 0; j < features; j++)
             if (size == sizeof(float))
                 ((float *)to)[place[j]] = (float)values[j];
