@@ -42,8 +42,39 @@ Test(solver_defaults, lower_f_on_files_of_any_scale)
 
 Test(solver_defaults, lower_f_on_generated_problems)
 {
-    expect_all_descend("quadratic");
+    const char *const names_alone[] = {"quadratic", "meta-regression", "stackelberg",
+                                       "actor-critic"};
+    for (int i = 0; i < 4; i++)
+        expect_all_descend(names_alone[i]);
+    expect_all_descend("{name: graph-energy, rows: 6, cols: 6}");
+    expect_all_descend("{name: chain-ncsc, kappa: 20, eps: 0.005}");
+    expect_all_descend("{name: chain-csc, kappa: 20, eps: 0.03}");
+    expect_all_descend("{name: chain-scsc, kappa: 20, eps: 0.003, mu_x: 0.1}");
+    expect_all_descend("{name: chain-stochastic, kappa: 4, eps: 0.02, sigma: 1}");
     expect_all_descend("{name: synthetic-logistic, rows: 200, p: 8}");
+}
+
+Test(solver_defaults, lower_f_on_the_pooled_rows_of_a_network)
+{
+    expect_all_descend("quadratic, network: {agents: 3}");
+    expect_all_descend("{name: synthetic-logistic, rows: 800, p: 8}, network: {agents: 4}");
+}
+
+Test(solver_defaults, lower_f_on_images)
+{
+    test_data("cifar10");
+    expect_all_descend("{name: meta-learning, tasks: 2, hidden: 4, queries: 3}");
+}
+
+/* A truncated series has a bias, which must stay below the tolerance. */
+Test(solver_defaults, theory_settings_reach_the_tolerance_of_a_chain)
+{
+    const char *const some[] = {"accf2ba", "aid", "itd", "ba", "amigo", "rahgd", "stocbio"};
+    for (int i = 0; i < 7; i++) {
+        bl_run *run = test_run(
+            "{problem: {name: chain-scsc, kappa: 20, eps: 1e-5, mu_x: 0.5}, solver: %s}", some[i]);
+        cr_expect(test_converge(run, 2000), "%s", some[i]);
+    }
 }
 
 Test(device_solver_defaults, automatic_rules_lower_f)

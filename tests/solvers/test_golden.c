@@ -25,11 +25,11 @@ static void expect_metrics(bl_run *run, const bl_node *wanted, double tolerance,
     }
 }
 
-static void check_runs(bool on_news, int precision)
+static void check_runs(bool on_news, int precision, int stride)
 {
     const bl_node *runs = node_at(test_golden("centralized.json"), "runs");
     int checked = 0;
-    for (int64_t r = 0; r < runs->count; r++) {
+    for (int64_t r = 0; r < runs->count; r += stride) {
         const bl_node *entry = runs->items[r], *trace = node_at(entry, "trace");
         if ((strcmp(data_of(entry), "20news") == 0) != on_news)
             continue;
@@ -47,27 +47,30 @@ static void check_runs(bool on_news, int precision)
         test_close(run);
         checked++;
     }
-    cr_expect_eq(checked, on_news ? 8 : 16);
+    cr_expect_eq(checked, bl_div_up(on_news ? 8 : 16, stride));
 }
 
-Test(device_solver_golden, runs_on_iris_in_double)
+Test(solver_golden, runs_on_iris)
 {
-    check_runs(false, 0);
+    check_runs(false, 0, 1);
+    check_runs(false, 1, 1);
 }
 
-Test(device_solver_golden, runs_on_iris_in_single)
+/* The shim is slow. These still cover the three estimates and both problems. */
+Test(device_solver_golden, every_fifth_run_on_iris)
 {
-    check_runs(false, 1);
+    check_runs(false, 0, 5);
+    check_runs(false, 1, 5);
 }
 
 Test(solver_golden, runs_on_20news_in_double)
 {
-    check_runs(true, 0);
+    check_runs(true, 0, 1);
 }
 
 Test(solver_golden, runs_on_20news_in_single)
 {
-    check_runs(true, 1);
+    check_runs(true, 1, 1);
 }
 
 /* `newton` holds the exact hypergradient at the start before it takes a step. */

@@ -96,11 +96,11 @@ void bl_cg_start(const bl_cg *cg, bool warm)
 }
 
 bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps,
-                       bl_cg_outcome *outcome, bl_error *err)
+                       bl_outcome *outcome, bl_error *err)
 {
     bl_plan *plan = cg->problem->plan;
     double whole, left, stuck;
-    *outcome = (bl_cg_outcome){0};
+    *outcome = (bl_outcome){0};
     BL_TRY(bl_read_number(plan, cg->whole, &whole, err));
     for (;; outcome->steps++) {
         BL_TRY(bl_read_number(plan, cg->left, &left, err));
@@ -113,14 +113,14 @@ bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps,
         else if (stuck != 0)
             outcome->fault = BL_CG_STUCK;
         else if (outcome->steps >= most_steps)
-            outcome->fault = BL_CG_CAPPED;
+            outcome->fault = BL_OUT_OF_STEPS;
         if (outcome->fault)
             return BL_OK;
         BL_TRY(bl_replay(plan, cg->step, 1, err));
     }
 }
 
-void bl_cg_describe(bl_cg_outcome outcome, const char *solve, char *text, size_t size)
+void bl_describe_outcome(bl_outcome outcome, const char *solve, char *text, size_t size)
 {
     snprintf(text, size, "%s %s, at a relative residual of %s", solve, outcome.fault,
              bl_format_rounded(outcome.residual, 2).text);

@@ -34,20 +34,21 @@ void bl_cg_start(const bl_cg *cg, bool warm);
 enum { BL_CG_STEPS = 5000 };
 
 #define BL_CG_STUCK "met a direction without positive curvature"
-#define BL_CG_CAPPED "reached its limit of steps"
+#define BL_OUT_OF_STEPS "reached its limit of steps"
 
+/* How an iterative solve ended. */
 typedef struct {
     int64_t steps;
-    double residual;   /* relative to b */
+    double residual;   /* relative */
     const char *fault; /* why it stopped short; NULL if it did not */
-} bl_cg_outcome;
+} bl_outcome;
 
 /* Iterates a started solve until its relative residual is within `tolerance`. */
 bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps,
-                       bl_cg_outcome *outcome, bl_error *err);
+                       bl_outcome *outcome, bl_error *err);
 
 /* Words a fault for the user; `solve` is the subject of the sentence. */
-void bl_cg_describe(bl_cg_outcome outcome, const char *solve, char *text, size_t size);
+void bl_describe_outcome(bl_outcome outcome, const char *solve, char *text, size_t size);
 
 /* The relative residual below which rounding takes over. */
 double bl_finest_tolerance(const bl_plan *plan);

@@ -165,7 +165,7 @@ static bl_status minimize(bl_lower_solve *s, double tolerance, bl_error *err)
     if (!isfinite(g))
         BL_TRY(bl_replay(s->plan, s->forget, 1, err));
 
-    bl_cg_outcome cg = {0};
+    bl_outcome cg = {0};
     progress made = MOVED;
     for (int64_t step = 0, budget = BL_CG_STEPS, stalls = 0;; step++, budget -= cg.steps) {
         BL_TRY(prepare(s, &least_scale, &residual, err));
@@ -180,23 +180,23 @@ static bl_status minimize(bl_lower_solve *s, double tolerance, bl_error *err)
         BL_TRY(bl_cg_finish(&s->newton, forcing, budget, &cg, err));
         BL_TRY(damped_step(s, &made, err));
     }
-    const bl_cg_outcome outcome = {.residual = residual,
+    const bl_outcome outcome = {.residual = residual,
                                    .fault = cg.fault ? cg.fault : "made no more progress"};
-    bl_cg_describe(outcome, "the lower-level solve", s->shortfall, sizeof s->shortfall);
+    bl_describe_outcome(outcome, "the lower-level solve", s->shortfall, sizeof s->shortfall);
     return BL_OK;
 }
 
 /* The Hessian is still that of the last Newton iterate. */
 static bl_status solve_adjoint(bl_lower_solve *s, double tolerance, bl_error *err)
 {
-    bl_cg_outcome cg;
+    bl_outcome cg;
     BL_TRY(bl_replay(s->plan, s->start_adjoint[true], 1, err));
     BL_TRY(bl_cg_finish(&s->adjoint, tolerance, 0, &cg, err));
     if (!(cg.residual < 10)) /* the old v is no help */
         BL_TRY(bl_replay(s->plan, s->start_adjoint[false], 1, err));
     BL_TRY(bl_cg_finish(&s->adjoint, tolerance, BL_CG_STEPS, &cg, err));
     if (cg.fault && !(cg.residual < 10 * sqrt(bl_epsilon(s->plan))) && !s->shortfall[0])
-        bl_cg_describe(cg, "the hypergradient's linear solve", s->shortfall, sizeof s->shortfall);
+        bl_describe_outcome(cg, "the hypergradient's linear solve", s->shortfall, sizeof s->shortfall);
     return bl_replay(s->plan, s->cross, 1, err);
 }
 

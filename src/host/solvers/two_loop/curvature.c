@@ -2,7 +2,7 @@
  * because the Hessian moves with x and y. */
 #include "solvers/two_loop/loop.h"
 
-enum { ITERATIONS = 2 };
+enum { ITERATIONS = 2, FIRST_UPDATES = 10 };
 
 static bl_num inverse(bl_plan *plan, bl_num value)
 {
@@ -51,6 +51,11 @@ void bl_curvature_new(bl_loop *loop)
     bl_begin(loop->plan);
     record_update(loop);
     loop->curvature.update = bl_end(loop->plan);
+
+    bl_begin(loop->plan);
+    bl_assign(loop->plan, loop->curvature.largest, bl_const(0));
+    bl_repeat(loop->plan, loop->curvature.update, FIRST_UPDATES);
+    loop->curvature.afresh = bl_end(loop->plan);
 }
 
 bl_num bl_curvature_step(bl_loop *loop)

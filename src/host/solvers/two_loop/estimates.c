@@ -78,11 +78,11 @@ static bl_status finish_cg(bl_loop *loop, bl_error *err)
 {
     const double tolerance =
         loop->method.exact_v ? bl_finest_tolerance(loop->plan) : LINEAR_TOLERANCE;
-    bl_cg_outcome outcome;
+    bl_outcome outcome;
     BL_TRY(bl_cg_finish(&loop->linear.cg, tolerance, BL_CG_STEPS, &outcome, err));
     if (outcome.fault)
-        bl_cg_describe(outcome, "a linear solve", loop->solver->remark,
-                       sizeof loop->solver->remark);
+        bl_describe_outcome(outcome, "a linear solve", loop->solver->remark,
+                            sizeof loop->solver->remark);
     return BL_OK;
 }
 

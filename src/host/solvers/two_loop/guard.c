@@ -119,6 +119,8 @@ bl_status bl_guard_start(bl_loop *loop, bl_error *err)
     bool able = kappa <= WORST_CONDITION;
     if (able && loop->method.sampled)
         BL_TRY(audit(loop, &able, err));
+    else if (able) /* g often curves far less at its minimum than at 0 */
+        BL_TRY(bl_replay(loop->plan, loop->curvature.afresh, 1, err));
     loop->guard.in_charge = !able;
     return BL_OK;
 }

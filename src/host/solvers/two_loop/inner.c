@@ -3,7 +3,7 @@
 #include "solvers/two_loop/loop.h"
 
 /* A solve starts from the last one's answer, so its error follows the moves of x down to 0. */
-#define REDUCTION 0.01
+#define REDUCTION 0.1
 enum { SHORTEST_CHUNK = 8, MOST_STEPS = 4096 };
 
 static int64_t chunk_steps(int size)
@@ -40,9 +40,9 @@ static bl_status solve(bl_loop *loop, bl_error *err)
     loop->inner.size = chunks <= 2 && size > 0 ? size - 1 : size;
     loop->inner.fell_short = isfinite(residual) && residual > fmax(goal, floor);
     if (loop->inner.fell_short) {
-        const bl_cg_outcome outcome = {steps, REDUCTION * residual / goal, BL_CG_CAPPED};
-        bl_cg_describe(outcome, "an inner solve", loop->solver->remark,
-                       sizeof loop->solver->remark);
+        const bl_outcome outcome = {steps, REDUCTION * residual / goal, BL_OUT_OF_STEPS};
+        bl_describe_outcome(outcome, "an inner solve", loop->solver->remark,
+                            sizeof loop->solver->remark);
     }
     return BL_OK;
 }

@@ -1,7 +1,7 @@
-/* The outer loop of F2BA and its relatives (arXiv:2511.22331, Algorithms 2 and 3). */
+/* The outer loop of F2BA and its relatives (arXiv:2511.22331). */
 #include "solvers/two_loop/loop.h"
 
-enum { FIRST_CURVATURE_UPDATES = 10, FIRST_INNER_SOLVES = 2 };
+enum { FIRST_INNER_SOLVES = 4 };
 
 bl_vec bl_loop_vector(bl_loop *loop, const char *name, bl_space space)
 {
@@ -178,7 +178,7 @@ static void record_start(bl_loop *loop)
     bl_lane lane = {.w = loop->y, .g = bl_const(1), .step = bl_const(loop->set.inner_step)};
     look_ahead(loop);
     if (loop->curvature.update) {
-        bl_repeat(plan, loop->curvature.update, FIRST_CURVATURE_UPDATES);
+        bl_repeat(plan, loop->curvature.afresh, 1);
         lane.step = bl_curvature_step(loop);
     }
     bl_descend(loop->problem, loop->x, &lane, 1, loop->set.warmup_steps);
@@ -288,10 +288,10 @@ bl_status bl_loop_advance(bl_solver *solver, int64_t steps, int64_t *taken, bl_e
     *taken = steps;
     BL_TRY(loop->set.epoch_steps > 0 ? advance_to_epoch(loop, steps, taken, err)
                                      : bl_replay(loop->plan, solver->step, steps, err));
-    bl_cg_outcome stuck = {.fault = BL_CG_STUCK};
+    bl_outcome stuck = {.fault = BL_CG_STUCK};
     BL_TRY(bl_read_number(loop->plan, loop->linear.failure, &stuck.residual, err));
     if (stuck.residual > 0)
-        bl_cg_describe(stuck, "a linear solve", solver->remark, sizeof solver->remark);
+        bl_describe_outcome(stuck, "a linear solve", solver->remark, sizeof solver->remark);
     return BL_OK;
 }
 

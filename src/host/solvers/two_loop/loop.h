@@ -88,7 +88,7 @@ typedef struct {
     struct {
         bl_num largest, margin; /* the inner step is 1 over their product */
         bl_vec work;
-        bl_program *update;
+        bl_program *update, *afresh;
     } curvature;
 
     struct {

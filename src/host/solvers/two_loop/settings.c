@@ -44,17 +44,24 @@ static double default_penalty(const bl_loop *loop)
     return base * fmax(1, known->l_f / known->mu_y);
 }
 
-/* The gradient steps that cut an error a thousandfold. */
-static int64_t series_length(double kappa)
+/* The logarithm of the relative error that a solve from 0 may leave in v: a thousandth, and well
+ * below the bias of the problem's penalty. */
+static double log_error(const bl_constants *known)
 {
-    return kappa > 1 ? whole_steps(log(1e-3) / log1p(-1 / kappa)) : 1;
+    return log(fmin(1e-3, 0.01 * known->l_f / (known->mu_y * known->penalty)));
+}
+
+static int64_t series_length(const bl_constants *known, double kappa)
+{
+    return kappa > 1 ? whole_steps(log_error(known) / log1p(-1 / kappa)) : 1;
 }
 
 /* The inner steps with which y keeps up with outer steps of 1 / l_upper. */
-static int64_t tracking_steps(const bl_method *method, double kappa)
+static int64_t tracking_steps(const bl_loop *loop, double kappa)
 {
+    const bl_method *method = &loop->method;
     if (method->estimate == BL_ESTIMATE_UNROLLED)
-        return series_length(kappa);
+        return series_length(&loop->problem->constants, kappa);
     if (method->inner_momentum)
         return whole_steps((method->outer_momentum ? 16 : 8) * sqrt(kappa));
     const double steps = (method->outer_momentum ? 4 : 1) * kappa;
@@ -70,17 +77,19 @@ static void settle_by_theory(bl_loop *loop)
     fill_real(&set->inner_step, 1 / (known->l_yy + from_f));
     const double kappa = 1 / (set->inner_step * known->mu_y);
     if (method->estimate == BL_ESTIMATE_UNROLLED && set->inner_steps == BL_UNSET &&
-        (double)series_length(kappa) * (double)(loop->problem->y_length + 1024) > MOST_UNROLLED)
+        (double)series_length(known, kappa) * (double)(loop->problem->y_length + 1024) >
+            MOST_UNROLLED)
         method->estimate = BL_ESTIMATE_IMPLICIT;
 
-    const int64_t needed = tracking_steps(method, kappa);
+    const int64_t needed = tracking_steps(loop, kappa);
     const bool warm = set->linear_start == BL_LINEAR_WARM;
     fill_count(&set->inner_steps, needed);
     fill_real(&set->inner_momentum, momentum_at(kappa));
     if (set->linear_solver == BL_LINEAR_NEUMANN)
-        fill_count(&set->linear_steps, warm ? whole_steps(kappa) : series_length(kappa));
+        fill_count(&set->linear_steps, warm ? whole_steps(kappa) : series_length(known, kappa));
     else if (!method->exact_v)
-        fill_count(&set->linear_steps, whole_steps((warm ? 2 : 4) * sqrt(kappa)));
+        fill_count(&set->linear_steps,
+                   whole_steps((warm ? 2 : (log(2) - log_error(known)) / 2) * sqrt(kappa)));
 
     /* x must wait for a y that takes fewer steps, and for the variance of a random length. */
     double pace = fmin(1, (double)set->inner_steps / (double)needed);
@@ -104,7 +113,7 @@ static void settle_without_theory(bl_loop *loop)
         loop->method.estimate = BL_ESTIMATE_IMPLICIT; /* the limit of unrolling a whole solve */
 }
 
-/* The nonconvex values follow restarted AGD (Li and Lin, arXiv:2201.11411), up to constants. */
+/* The nonconvex values are those of restarted AGD, up to constants. */
 static bl_status settle_momentum(bl_loop *loop, bl_error *err)
 {
     const bl_constants *known = &loop->problem->constants;
