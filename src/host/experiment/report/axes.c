@@ -1,0 +1,101 @@
+/* The scales and ranges of a figure. */
+#include "core/options.h"
+#include "experiment/report/figure.h"
+
+typedef struct {
+    double min, max, least_positive;
+} extent;
+
+static const extent no_extent = {INFINITY, -INFINITY, INFINITY};
+
+static void widen(extent *e, double value)
+{
+    /* Anything larger overflows in gnuplot's arithmetic. */
+    if (!(fabs(value) < 1e300))
+        return;
+    e->min = fmin(e->min, value);
+    e->max = fmax(e->max, value);
+    if (value > 1e-300)
+        e->least_positive = fmin(e->least_positive, value);
+}
+
+static bool spans(extent e, double ratio)
+{
+    return e.min >= 0 && e.max >= ratio * e.least_positive;
+}
+
+static void set_range(bl_axis *axis, extent e, bool logarithmic, double margin)
+{
+    axis->log = logarithmic && isfinite(e.least_positive) && !axis->names;
+    const double min = axis->log ? log10(e.least_positive) : e.min;
+    const double max = axis->log ? log10(e.max) : e.max;
+    const bool flat = max - min <= 1e-9 * fabs(max);
+    const double pad = flat ? (max != 0 && !axis->log ? 0.1 * fabs(max) : 1) : margin * (max - min);
+    axis->min = axis->log ? pow(10, fmax(min - pad, -305)) : min - pad;
+    axis->max = axis->log ? pow(10, fmin(max + pad, 305)) : max + pad;
+}
+
+static void end_inside(const bl_figure *figure, bl_series *series)
+{
+    int64_t count = 1;
+    while (count < series->count && series->points[count].y.median <= figure->y.max &&
+           series->points[count].y.median >= figure->y.min)
+        count++;
+    if (count < series->count) {
+        /* Up to the frame, on the line towards the first point beyond it. */
+        const bl_figure_point from = series->points[count - 1];
+        bl_figure_point *to = &series->points[count++];
+        const double edge = to->y.median > figure->y.max ? figure->y.max : figure->y.min;
+        const double share = figure->y.log
+                                 ? log(edge / from.y.median) / log(to->y.median / from.y.median)
+                                 : (edge - from.y.median) / (to->y.median - from.y.median);
+        *to = (bl_figure_point){from.x + fmin(fmax(share, 0), 1) * (to->x - from.x),
+                                {edge, edge, edge}};
+    }
+    series->count = count;
+    series->points[count - 1].mark = BL_MARK_DIVERGED;
+}
+
+/* Diverged curves would flatten the others, so only their starts count, unless they are alone. */
+static extent y_extent(const bl_figure *figure)
+{
+    bool any_sound = false;
+    for (int s = 0; s < figure->count; s++)
+        any_sound |= !figure->series[s].diverged;
+    extent y = no_extent;
+    for (const bl_series *s = figure->series; s < figure->series + figure->count; s++)
+        for (int64_t i = 0; i < (s->diverged && any_sound ? 1 : s->count); i++) {
+            widen(&y, s->points[i].y.low);
+            widen(&y, s->points[i].y.high);
+        }
+    return y;
+}
+
+bool bl_figure_fit_axes(bl_figure *figure)
+{
+    const bl_plot *plot = figure->plot;
+    extent x = no_extent, ends = no_extent, y = y_extent(figure);
+    for (const bl_series *s = figure->series; s < figure->series + figure->count; s++) {
+        for (int64_t i = 0; i < s->count; i++)
+            widen(&x, s->points[i].x);
+        if (!s->diverged)
+            widen(&ends, s->points[s->count - 1].x);
+    }
+    if (x.min > x.max || y.min > y.max)
+        return false;
+
+    const bool wide_x = figure->per_run ? x.min > 0 && spans(x, 20) : spans(ends, 100);
+    const int log = plot->log != BL_UNSET ? plot->log
+                    : plot->slopes        ? BL_LOG_XY
+                                          : wide_x * BL_LOG_X + spans(y, 200) * BL_LOG_Y;
+    set_range(&figure->x, x, log & BL_LOG_X, figure->x.names ? 0.15 : figure->per_run ? 0.05 : 0);
+    set_range(&figure->y, y, (log & BL_LOG_Y) && !(plot->y_min <= 0 || plot->y_max <= 0), 0.05);
+    if (!isnan(plot->y_min))
+        figure->y.min = plot->y_min;
+    if (!isnan(plot->y_max))
+        figure->y.max = plot->y_max;
+    for (int s = 0; s < figure->count; s++)
+        if (figure->series[s].diverged)
+            end_inside(figure, &figure->series[s]);
+    return figure->y.min < figure->y.max;
+}

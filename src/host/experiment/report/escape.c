@@ -1,0 +1,112 @@
+#include "experiment/report/escape.h"
+
+#include "core/number.h"
+
+#include <jansson.h>
+#include <string.h>
+
+enum { LONGEST_LABEL = 8192 };
+
+static bool is_utf8(const char *text)
+{
+    json_t *checked = json_string(text);
+    const bool valid = checked != NULL;
+    json_decref(checked);
+    return valid;
+}
+
+static void make_printable(char *text)
+{
+    const bool utf8 = is_utf8(text);
+    for (unsigned char *c = (unsigned char *)text; *c; c++) {
+        if (*c < ' ' || *c == 0x7f)
+            *c = ' ';
+        else if (*c > 0x7f && !utf8)
+            *c = '?';
+        else if (c[0] == 0xc2 && c[1] < 0xa0)
+            c[1] = 0xa0; /* a C1 control becomes a no-break space */
+    }
+}
+
+const char *bl_label(bl_pool *pool, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char formatted[LONGEST_LABEL];
+    vsnprintf(formatted, sizeof formatted, format, args);
+    va_end(args);
+    char *text = bl_pool_printf(pool, "%s", formatted);
+    if (!text)
+        return "";
+    make_printable(text);
+    return text;
+}
+
+const char *bl_label_join(bl_pool *pool, const char *first, const char *second)
+{
+    return bl_label(pool, "%s%s%s", first, *first && *second ? ", " : "", second);
+}
+
+void bl_put_html(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("<>&\"'", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(*text, out);
+    }
+}
+
+void bl_put_latex(FILE *out, const char *text)
+{
+    static const char *const spelled[128] = {
+        ['\\'] = "\\textbackslash{}",
+        ['^'] = "\\textasciicircum{}",
+        ['~'] = "\\textasciitilde{}",
+        ['<'] = "\\textless{}",
+        ['>'] = "\\textgreater{}",
+        ['|'] = "\\textbar{}",
+        ['`'] = "\\textasciigrave{}",
+        ['\''] = "\\textquotesingle{}",
+        ['"'] = "\\texttt{\\char34}",
+        ['['] = "{[}",
+        ['*'] = "{*}", /* which would belong to the line break before them */
+    };
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (*c < 128 && spelled[*c])
+            fputs(spelled[*c], out);
+        else if (strchr("#$%&_{}", *c))
+            fprintf(out, "\\%c", *c);
+        else if (c[0] == '-' && c[1] == '-')
+            fputs("-{}", out);
+        else
+            fputc(*c, out);
+    }
+}
+
+void bl_put_gnuplot(FILE *out, const char *text)
+{
+    /* Backticks would run a command, and an octal escape can swallow a digit that follows it, so
+     * text that needs one escape is all escapes. */
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789 +-=.,:/()_";
+    const bool readable = text[strspn(text, plain)] == '\0';
+    fputc('"', out);
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        fprintf(out, readable ? "%c" : "\\%03o", *c);
+    fputc('"', out);
+}
+
+void bl_put_csv(FILE *out, const char *text)
+{
+    const char first = text[strspn(text, " ")];
+    double number;
+    if (!first || bl_parse_number(text, &number)) {
+        fputs(text, out);
+        return;
+    }
+    fputs(strchr("=+-@", first) ? "\"'" : "\"", out);
+    for (; *text; text++)
+        fprintf(out, *text == '"' ? "%c\"" : "%c", *text);
+    fputc('"', out);
+}

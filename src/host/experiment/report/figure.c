@@ -1,0 +1,351 @@
+/* Which runs go into which figure, and under what names. */
+#include "experiment/report/figure.h"
+
+#include "core/options.h"
+#include "experiment/report/escape.h"
+
+#include <string.h>
+
+/* More lines than a reader can tell apart are split over figures, and then thinned. */
+enum { FEW_LINES = 8, MOST_LINES = 12, MOST_LABELS = 24, MOST_SPLITS = 6, FIXED_KEYS = 3 };
+
+typedef struct {
+    const bl_groups *groups;
+    bl_pool *pool;
+    bl_figure *first, **end;
+
+    const bl_plot *plot;
+    bool per_run, best_only;
+    const char *x_key; /* the swept key that moves a point along x */
+    const char *split;
+    const char *fixed[FIXED_KEYS]; /* those two, where there are such */
+} builder;
+
+static bool is_picked(int64_t i, int64_t count, int64_t most)
+{
+    return count <= most || i == 0 ||
+           i * (most - 1) / (count - 1) != (i - 1) * (most - 1) / (count - 1);
+}
+
+static int64_t count_labels(bl_group_list list)
+{
+    int64_t count = 0;
+    for (int64_t i = 0; i < list.count; i++)
+        count += i == 0 || list.items[i]->solver != list.items[i - 1]->solver;
+    return count;
+}
+
+static const char *axis_label(const builder *b, const char *name)
+{
+    static const char *const spelled[][2] = {
+        {"step", "outer step"},
+        {"calls", "oracle calls"},
+        {"floats", "floats sent per agent"},
+        {"upper_loss", "upper loss"},
+        {"lower_loss", "lower loss"},
+        {"test_loss", "test loss"},
+        {"test_accuracy", "test accuracy"},
+        {"val_accuracy", "validation accuracy"},
+        {"query_accuracy", "query accuracy"},
+        {"detection_auc", "detection AUC"},
+        {"hypergrad_norm", "hypergradient norm"},
+        {"x_error", "distance to the optimal x"},
+        {"consensus_x", "consensus error of x"},
+        {"consensus_y", "consensus error of y"},
+        {"certified_calls", "lower bound"},
+    };
+    if (strcmp(name, "step") == 0 && b->groups->decentralized)
+        return "round";
+    for (size_t i = 0; i < sizeof spelled / sizeof *spelled; i++)
+        if (strcmp(name, spelled[i][0]) == 0)
+            return spelled[i][1];
+    const bool inverse = strncmp(name, "1/", 2) == 0;
+    const char *key = inverse ? name + 2 : name;
+    if (json_object_get(b->groups->results->swept_keys, key))
+        key = bl_key_name(b->groups->results, key);
+    return bl_label(b->pool, "%s%s", inverse ? "1/" : "", key);
+}
+
+/* "test_loss-step", with a number if that is taken. */
+static const char *file_name(const builder *b)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+    char stem[96];
+    const size_t dash = strnlen(b->plot->metrics[0], 40);
+    snprintf(stem, sizeof stem, "%.40s-%.40s", b->plot->metrics[0], b->plot->x);
+    for (size_t i = 0; stem[i]; i++)
+        if (!strchr(plain, stem[i]) && (i != dash || i == 0))
+            stem[i] = '_';
+    const size_t length = strlen(stem);
+    int taken = 0;
+    for (const bl_figure *f = b->first; f; f = f->next)
+        taken += strncmp(f->name, stem, length) == 0 && strchr("-", f->name[length]);
+    return bl_label(b->pool, taken ? "%s-%d" : "%s", stem, taken + 1);
+}
+
+static void add_slope(const builder *b, bl_series *series, const char *label)
+{
+    const bl_node *predicted = bl_node_find(b->plot->slopes, series->name);
+    if (!predicted)
+        predicted = bl_node_find(b->plot->slopes, label);
+    const bool given =
+        predicted && predicted->kind == BL_NODE_SCALAR && strcmp(predicted->text, "auto") != 0;
+    series->predicted = bl_label(b->pool, "%s", given ? predicted->text : "");
+}
+
+/* Whether every point of `part` is one of `whole`. */
+static bool covers(const bl_series *whole, const bl_series *part)
+{
+    int64_t found = 0;
+    for (int64_t i = 0; i < whole->count && found < part->count; i++)
+        found += whole->points[i].x == part->points[found].x &&
+                 whole->points[i].y.median == part->points[found].y.median;
+    return found == part->count;
+}
+
+/* Solvers on the same instances share one bound. */
+static bl_status add_bound(const builder *b, bl_figure *figure, bl_group_list members,
+                           const char *owner, bl_error *err)
+{
+    bl_series bound = {.name = axis_label(b, b->plot->beneath), .bound = true, .slope = NAN};
+    BL_TRY(bl_series_points(b->groups, members, b->plot->beneath, figure, &bound, err));
+    for (bl_series *other = figure->series; other < figure->series + figure->count; other++) {
+        if (other->bound && covers(&bound, other)) {
+            other->points = bound.points;
+            other->count = bound.count;
+            other->slope = bound.slope;
+        }
+        if (other->bound && covers(other, &bound))
+            return BL_OK;
+        bound.variant += other->bound;
+    }
+    if (bound.variant > 0)
+        bound.name = bl_label(b->pool, "%s, %s", bound.name, owner);
+    add_slope(b, &bound, b->plot->beneath);
+    if (bound.count > 0)
+        figure->series[figure->count++] = bound;
+    return BL_OK;
+}
+
+static bl_status add_line(const builder *b, bl_figure *figure, bl_group_list members,
+                          bool one_label, bl_error *err)
+{
+    const bl_plot *plot = b->plot;
+    const bl_group *group = members.items[0];
+    const unsigned kinds = BL_KEY_CONDITION | (b->per_run && b->best_only ? 0 : BL_KEY_SETTING);
+    const char *swept =
+        b->per_run && !b->x_key ? "" : bl_group_label(b->groups, group, kinds, b->fixed);
+    const char *name = one_label && *swept ? swept : bl_label_join(b->pool, group->label, swept);
+    for (int m = 0; m < plot->metric_count; m++) {
+        bl_series line = {.name = name, .colour = group->solver, .slope = NAN};
+        if (plot->metric_count > 1)
+            line.name = bl_label_join(b->pool, name, axis_label(b, plot->metrics[m]));
+        if (one_label)
+            line.colour = figure->count / plot->metric_count;
+        for (int s = 0; s < figure->count; s++)
+            line.variant += !figure->series[s].bound && figure->series[s].colour == line.colour;
+        BL_TRY(b->per_run
+                   ? bl_series_points(b->groups, members, plot->metrics[m], figure, &line, err)
+                   : bl_series_curve(b->groups, group, plot->x, plot->metrics[m], &line, err));
+        add_slope(b, &line, group->label);
+        if (line.count > 0)
+            figure->series[figure->count++] = line;
+    }
+    return plot->beneath ? add_bound(b, figure, members, name, err) : BL_OK;
+}
+
+static const char *caption(const builder *b, bl_group_list list, int64_t shown, int64_t lines)
+{
+    bool seeds = false, hollow = false, settings = false;
+    for (int64_t i = 0; i < list.count; i++) {
+        const bl_group *group = list.items[i];
+        seeds |= group->count > 1;
+        hollow |= group->broken < group->count &&
+                  (group->broken > 0 || bl_group_fell_short(b->groups, group, b->plot->metrics[0]));
+        settings |= *bl_group_label(b->groups, group, BL_KEY_SETTING, b->fixed) != '\0';
+    }
+    return bl_label(
+        b->pool, "%s%s%s%s", seeds ? "Median and range over seeds. " : "",
+        b->best_only && settings
+            ? bl_label(b->pool, "Each solver's best setting by %s. ", b->groups->rank_by)
+            : "",
+        hollow && b->per_run ? "Hollow: a run diverged or stopped short of the tolerance. " : "",
+        shown < lines
+            ? bl_label(b->pool, "%lld of %lld lines. ", (long long)shown, (long long)lines)
+            : "");
+}
+
+static bl_status start_figure(const builder *b, bl_group_list list, bl_figure **out, bl_error *err)
+{
+    const bl_plot *plot = b->plot;
+    bl_figure *figure = *out = BL_NEW(b->pool, bl_figure, 1);
+    bl_series *series = BL_NEW(b->pool, bl_series, MOST_LABELS * (plot->metric_count + 1));
+    const char **categories = BL_NEW(b->pool, const char *, list.count);
+    if (!figure || !series || !categories)
+        return bl_pool_fail(b->pool, "a figure", err);
+    *figure = (bl_figure){plot, file_name(b), .per_run = b->per_run, .series = series};
+    figure->title = bl_label(b->pool, "%s", plot->title ? plot->title : "");
+    figure->x.label =
+        plot->x_label ? bl_label(b->pool, "%s", plot->x_label) : axis_label(b, plot->x);
+    figure->y.label = bl_label(b->pool, "%s", plot->y_label ? plot->y_label : "");
+    for (int m = 0; m < plot->metric_count && !plot->y_label; m++)
+        figure->y.label = bl_label_join(b->pool, figure->y.label, axis_label(b, plot->metrics[m]));
+    for (int64_t i = 0; i < list.count; i++) {
+        const json_t *value = json_object_get(list.items[i]->runs[0]->swept, plot->x);
+        if (value && !json_is_number(value))
+            figure->x.names = categories;
+    }
+    return BL_OK;
+}
+
+/* A curve is one group. A line of points is those that differ only in what moves them along x. */
+static bl_status classify_lines(const builder *b, bl_group_list list, bl_classes *lines,
+                                bl_error *err)
+{
+    const char *const along_x[] = {b->x_key, NULL};
+    bl_likeness likeness = {.varied = along_x};
+    if (b->per_run && !b->x_key)
+        likeness.free_kinds = BL_KEY_SETTING | BL_KEY_CONDITION;
+    else if (b->per_run && b->best_only)
+        likeness.free_kinds = BL_KEY_SETTING;
+    return bl_groups_classify(b->groups, list, likeness, lines, err);
+}
+
+static bl_status add_figure(builder *b, bl_group_list list, const char *subtitle, bl_error *err)
+{
+    bl_figure *figure;
+    bl_classes lines;
+    BL_TRY(start_figure(b, list, &figure, err));
+    BL_TRY(classify_lines(b, list, &lines, err));
+    bl_group_list members = {BL_NEW(b->pool, const bl_group *, list.count)};
+    if (!members.items)
+        return bl_pool_fail(b->pool, "a figure", err);
+    const int64_t labels = count_labels(list);
+    const int64_t most =
+        b->plot->settings == BL_SHOW_ALL || labels > MOST_LINES / 2 ? MOST_LABELS : MOST_LINES;
+    const bool one_label = labels == 1 && lines.count > 1;
+    for (int64_t line = 0; line < lines.count; line++) {
+        if (!is_picked(line, lines.count, most))
+            continue;
+        members.count = 0;
+        for (int64_t i = 0; i < list.count; i++)
+            if (lines.of[i] == line)
+                members.items[members.count++] = list.items[i];
+        BL_TRY(add_line(b, figure, members, one_label, err));
+    }
+    if (one_label && !b->plot->title)
+        figure->title = list.items[0]->label;
+    figure->title = bl_label_join(b->pool, figure->title, subtitle);
+    figure->caption = caption(b, list, most, lines.count);
+    if (bl_figure_fit_axes(figure)) {
+        *b->end = figure;
+        b->end = &figure->next;
+    }
+    return BL_OK;
+}
+
+/* A figure for each value of the split key. Runs that do not sweep it stand in all of them. */
+static bl_status add_split_figures(builder *b, bl_group_list list, bl_error *err)
+{
+    bl_group_list part = {BL_NEW(b->pool, const bl_group *, list.count)};
+    json_t **values = BL_NEW(b->pool, json_t *, list.count + 1);
+    if (!part.items || !values)
+        return bl_pool_fail(b->pool, "a figure", err);
+    int64_t count = 0;
+    for (int64_t i = 0; i < list.count && b->split; i++) {
+        json_t *value = json_object_get(list.items[i]->runs[0]->swept, b->split);
+        int64_t v = 0;
+        while (v < count && !json_equal(values[v], value))
+            v++;
+        if (value && v == count)
+            values[count++] = value;
+    }
+    if (count == 0)
+        return add_figure(b, list, "", err);
+    for (int64_t v = 0; v < count; v++) {
+        part.count = 0;
+        for (int64_t i = 0; i < list.count; i++) {
+            const json_t *value = json_object_get(list.items[i]->runs[0]->swept, b->split);
+            if (!value || json_equal(value, values[v]))
+                part.items[part.count++] = list.items[i];
+        }
+        const char *subtitle = bl_label(b->pool, "%s %s", bl_key_name(b->groups->results, b->split),
+                                        bl_json_label(b->pool, values[v], false));
+        if (b->plot->split || is_picked(v, count, MOST_SPLITS))
+            BL_TRY(add_figure(b, part, subtitle, err));
+    }
+    return BL_OK;
+}
+
+/* For x = kappa, the realised value, that is problem.kappa. */
+static const char *key_behind(const bl_results *results, const char *x)
+{
+    const char *name = strncmp(x, "1/", 2) == 0 ? x + 2 : x, *key;
+    const json_t *value;
+    json_object_foreach(results->swept_keys, key,
+                        value) if (strcmp(key, name) == 0 ||
+                                   strcmp(bl_key_name(results, key), name) == 0) return key;
+    return NULL;
+}
+
+static const char *first_condition(const builder *b)
+{
+    const char *key;
+    const json_t *value;
+    json_object_foreach(b->groups->results->swept_keys, key,
+                        value) if (bl_key_kind_of(key) == BL_KEY_CONDITION && key != b->x_key &&
+                                   !bl_node_find(b->plot->where, key)) return key;
+    return NULL;
+}
+
+static void split_by(builder *b, const char *key)
+{
+    b->split = key;
+    b->fixed[0] = b->x_key ? b->x_key : key;
+    b->fixed[1] = b->x_key ? key : NULL;
+}
+
+static bl_status add_plot(builder *b, const bl_plot *plot, bl_error *err)
+{
+    const bl_groups *groups = b->groups;
+    bl_group_list list = {BL_NEW(b->pool, const bl_group *, groups->all.count)};
+    if (!list.items)
+        return bl_pool_fail(b->pool, "a figure", err);
+    for (int64_t i = 0; i < groups->all.count; i++)
+        if (bl_plot_admits(groups, plot, groups->all.items[i]))
+            list.items[list.count++] = groups->all.items[i];
+
+    b->plot = plot;
+    BL_TRY(bl_plot_is_per_run(groups, plot, &b->per_run, err));
+    b->x_key = b->per_run ? key_behind(groups->results, plot->x) : NULL;
+    b->best_only = false;
+    split_by(b, plot->split);
+    bl_classes lines;
+    BL_TRY(classify_lines(b, list, &lines, err));
+    b->best_only = plot->settings == BL_UNSET ? lines.count > FEW_LINES || plot->slopes
+                                              : plot->settings == BL_SHOW_BEST;
+    if (b->best_only)
+        BL_TRY(bl_groups_best(groups, list, b->fixed, &list, err));
+    BL_TRY(classify_lines(b, list, &lines, err));
+    if (!plot->split && lines.count > FEW_LINES && count_labels(list) > 1)
+        split_by(b, first_condition(b));
+    return add_split_figures(b, list, err);
+}
+
+bl_status bl_figures_make(const bl_groups *groups, bl_figure **out, bl_error *err)
+{
+    bl_plot *plots;
+    int64_t count;
+    BL_TRY(bl_plots_of(groups, &plots, &count, err));
+    builder b = {groups, &groups->results->pool};
+    b.end = &b.first;
+    for (const bl_plot *plot = plots; plot < plots + count; plot++) {
+        bl_figure *const *before = b.end;
+        BL_TRY(add_plot(&b, plot, err));
+        if (b.end == before && !plot->chosen)
+            bl_note(groups->results->notes, "no figure of %s against %s: no run has values of both",
+                    bl_label(b.pool, "%s", plot->metrics[0]), bl_label(b.pool, "%s", plot->x));
+    }
+    *out = b.first;
+    return BL_OK;
+}

@@ -1,0 +1,18 @@
+/* report.html: one page that needs no other file, and runs no script. */
+#pragma once
+
+#include "experiment/report/figure.h"
+#include "experiment/report/report.h"
+
+#include <stdio.h>
+
+struct bl_report {
+    bl_results results;
+    bl_groups groups;
+    bl_group_list best;
+    bl_text_table table, slopes;
+    bl_figure *figures;
+};
+
+/* `all` is the table of every setting. */
+void bl_page_write(FILE *out, bl_report *report, const bl_text_table *all);

@@ -1,0 +1,208 @@
+#include "core/number.h"
+#include "experiment/report/escape.h"
+#include "experiment/report/gnuplot.h"
+
+#include <math.h>
+#include <string.h>
+
+#define NUMBER(value) bl_format_rounded(value, 12).text
+
+/* Sizes in points. Scaled to one column of a two-column paper, the type is 8 points. */
+enum { WIDTH = 360, FRAME = 190, BELOW = 42, ROW = 15, STRIP = 8, LINE_LETTERS = 56, SAMPLE = 7 };
+
+/* Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Shapes
+ * repeat at another period, and serve in greyscale too. */
+static const char *const colours[] = {"#0072B2", "#D55E00", "#009E73", "#CC79A7",
+                                      "#E69F00", "#56B4E9", "#000000", "#882255"};
+static const int shapes[] = {7, 5, 9, 13, 11, 15, 3};
+enum { COLOURS = sizeof colours / sizeof *colours, SHAPES = sizeof shapes / sizeof *shapes };
+
+static const char *colour_of(const bl_series *series)
+{
+    return series->bound ? "#666666" : colours[series->colour % COLOURS];
+}
+
+static bool has_mark(const bl_series *series, bl_mark mark)
+{
+    for (int64_t i = 0; i < series->count; i++)
+        if (series->points[i].mark == mark)
+            return true;
+    return false;
+}
+
+static bool has_band(const bl_series *series)
+{
+    for (int64_t i = 0; i < series->count; i++)
+        if (series->points[i].y.low < series->points[i].y.high)
+            return !series->diverged;
+    return false;
+}
+
+static const char *legend_of(bl_pool *pool, const bl_series *series)
+{
+    if (isnan(series->slope))
+        return series->name;
+    return bl_label(pool, "%s: slope %s%s%s", series->name,
+                    bl_format_rounded(series->slope, 3).text,
+                    *series->predicted ? ", predicted " : "", series->predicted);
+}
+
+void bl_gnuplot_data(FILE *out, const bl_figure *figure)
+{
+    fputs("# x, median, least, greatest, mark (1: fell short, 2: diverged). A block per line.\n",
+          out);
+    for (const bl_series *s = figure->series; s < figure->series + figure->count; s++) {
+        fprintf(out, "# %s\n", s->name);
+        for (const bl_figure_point *p = s->points; p < s->points + s->count; p++)
+            fprintf(out, "%s %s %s %s %d\n", NUMBER(p->x), NUMBER(p->y.median), NUMBER(p->y.low),
+                    NUMBER(p->y.high), (int)p->mark);
+        fputs("\n\n", out);
+    }
+}
+
+static void put_text(FILE *out, const char *command, const char *text, const char *style)
+{
+    fprintf(out, "%s ", command);
+    bl_put_gnuplot(out, text);
+    fprintf(out, " noenhanced%s", style);
+}
+
+/* Under two decades, powers of ten alone would leave the axis all but bare. */
+static void put_close_ticks(FILE *out, char name, const bl_axis *axis)
+{
+    static const double steps[] = {1, 2, 5};
+    fprintf(out, "set %ctics (", name);
+    const char *separator = "";
+    for (int power = (int)floor(log10(axis->min)); power <= log10(axis->max); power++)
+        for (size_t i = 0; i < sizeof steps / sizeof *steps; i++, separator = ", ")
+            fprintf(out, "%s%s", separator, NUMBER(steps[i] * pow(10, power)));
+    fputs(")\n", out);
+}
+
+static void put_axis(FILE *out, char name, const bl_axis *axis)
+{
+    put_text(out, name == 'x' ? "set xlabel" : "set ylabel", axis->label, "\n");
+    fprintf(out, "set %crange [%s:%s]\n", name, NUMBER(axis->min), NUMBER(axis->max));
+    const double decades = axis->log ? log10(axis->max) - log10(axis->min) : 0;
+    if (axis->log)
+        fprintf(out, "set logscale %c\n", name);
+    if (axis->names) {
+        fprintf(out, "set %ctics noenhanced (", name);
+        for (int64_t i = 0; i < axis->name_count; i++) {
+            bl_put_gnuplot(out, axis->names[i]);
+            fprintf(out, " %lld%s", (long long)i, i + 1 < axis->name_count ? ", " : ")\n");
+        }
+    } else if (decades >= 2) {
+        fprintf(out, "set format %c \"10^{%%L}\"\nset %ctics 1e%d\n", name, name,
+                (int)ceil(decades / 8));
+    } else if (decades >= 0.7) {
+        put_close_ticks(out, name, axis);
+    } else {
+        const double rough = (axis->max - axis->min) / (name == 'x' ? 5 : 7);
+        const double unit = pow(10, floor(log10(rough)));
+        const double step = unit * (rough > 5 * unit ? 10 : rough > 2 * unit ? 5 : 2);
+        fprintf(out, "set %ctics nologscale %s\n", name, NUMBER(step));
+    }
+}
+
+static int legend_rows(bl_pool *pool, const bl_figure *figure)
+{
+    size_t longest = 0;
+    for (int s = 0; s < figure->count; s++) {
+        const size_t letters = strlen(legend_of(pool, &figure->series[s]));
+        longest = letters > longest ? letters : longest;
+    }
+    const int columns =
+        longest + SAMPLE > LINE_LETTERS ? 1 : LINE_LETTERS / (int)(longest + SAMPLE);
+    return (figure->count + columns - 1) / columns;
+}
+
+/* Runs that diverged have no y, so their crosses stand above the frame, a row for each line. */
+static int put_crosses(FILE *out, const bl_figure *figure)
+{
+    int rows = 0;
+    for (const bl_series *s = figure->series; s < figure->series + figure->count; s++) {
+        rows += figure->per_run && has_mark(s, BL_MARK_DIVERGED);
+        for (const bl_figure_point *p = s->points; p < s->points + s->count; p++) {
+            if (p->mark != BL_MARK_DIVERGED || (figure->x.log && p->x <= 0) ||
+                (figure->y.log && p->y.median <= 0))
+                continue;
+            fprintf(out, "set label at first %s, %s %s front point pt 2 ps 1.2 lw 2 lc \"%s\"\n",
+                    NUMBER(p->x), figure->per_run ? "graph" : "first",
+                    NUMBER(figure->per_run ? 1 + (double)rows * STRIP / FRAME : p->y.median),
+                    colour_of(s));
+        }
+    }
+    if (rows > 0)
+        fprintf(out, "set label \"diverged\" at graph -0.01, %s right textcolor \"#444444\"\n",
+                NUMBER(1 + (rows + 1) * STRIP / 2.0 / FRAME));
+    return rows;
+}
+
+static void put_layout(FILE *out, bl_pool *pool, const bl_figure *figure)
+{
+    const int crosses = put_crosses(out, figure), rows = legend_rows(pool, figure);
+    const int bottom = rows * ROW + 4 + BELOW;
+    const int height = bottom + FRAME + crosses * STRIP + (*figure->title ? 26 : 10);
+    fprintf(out,
+            "if (ARG1 eq \"svg\") {\n"
+            "    set terminal svg size %d, %d dynamic font \"Helvetica,12\" background \"white\"\n"
+            "} else {\n"
+            "    set terminal pdfcairo size %d / 72.0, %d / 72.0 font \"Helvetica,12\" "
+            "fontscale 0.72\n"
+            "}\n",
+            WIDTH, height, WIDTH, height);
+    fprintf(out, "set bmargin at screen %d.0 / %d\nset tmargin at screen %d.0 / %d\n", bottom,
+            height, bottom + FRAME, height);
+    fputs("set rmargin at screen 0.94\n", out);
+    fprintf(out,
+            "set key at screen 0.5, screen 0.005 center bottom vertical maxrows %d Left reverse "
+            "samplen 2.5 font \",11\" noenhanced\n",
+            rows);
+    if (*figure->title) {
+        put_text(out, "set label", figure->title, "");
+        fprintf(out, " at screen 0.55, 1 - 11.0 / %d center\n", height);
+    }
+}
+
+static void put_line(FILE *out, bl_pool *pool, const bl_figure *figure, int index)
+{
+    const bl_series *s = &figure->series[index];
+    const int shape = shapes[s->colour % SHAPES];
+    fprintf(out, "    data index %d using 1:2 lc \"%s\" dt %d ", index, colour_of(s),
+            1 + (s->variant + s->bound + s->colour / COLOURS) % 5);
+    if (s->bound)
+        fputs("lw 1.2 with lines", out);
+    else
+        fprintf(out, "lw 1.5 with linespoints pt %d ps 0.7 pi %lld", shape,
+                figure->per_run ? 1 : (long long)(s->count / (5 + index % 3) + 1));
+    put_text(out, " title", legend_of(pool, s), "");
+    if (has_mark(s, BL_MARK_SHORT))
+        fprintf(out,
+                ", \\\n    data index %d using 1:($5 == 1 ? $2 : NaN) with points pt %d ps 0.4 "
+                "lc \"white\" notitle",
+                index, shape);
+    fputs(index + 1 < figure->count ? ", \\\n" : "\n", out);
+}
+
+void bl_gnuplot_script(FILE *out, bl_pool *pool, const bl_figure *figure)
+{
+    fprintf(out, "# To redraw: gnuplot -c %s.gp pdf > %s.pdf, and likewise for svg.\n",
+            figure->name, figure->name);
+    fprintf(out, "data = \"%s.dat\"\nset encoding utf8\n", figure->name);
+    put_layout(out, pool, figure);
+    fputs("set border 3 lw 0.8\nset tics nomirror out scale 0.6, 0.3\n"
+          "set grid lc \"#e4e4e4\" dt 1 lw 0.6\nset clip two\n"
+          "set style fill transparent solid 0.18 noborder\n",
+          out);
+    put_axis(out, 'x', &figure->x);
+    put_axis(out, 'y', &figure->y);
+    fputs("plot \\\n", out);
+    for (int s = 0; s < figure->count; s++)
+        if (has_band(&figure->series[s]))
+            fprintf(out, "    data index %d using %s lc \"%s\" notitle, \\\n", s,
+                    figure->per_run ? "1:2:3:4 with yerrorbars pt 0" : "1:3:4 with filledcurves",
+                    colour_of(&figure->series[s]));
+    for (int s = 0; s < figure->count; s++)
+        put_line(out, pool, figure, s);
+}

@@ -1,0 +1,255 @@
+#include "experiment/report/table.h"
+
+#include "core/number.h"
+#include "experiment/report/escape.h"
+
+#include <string.h>
+
+enum { MOST_HEADLINES = 6 };
+
+typedef struct column column;
+typedef const char *cell_maker(const bl_groups *groups, const bl_group *group, const column *of);
+
+struct column {
+    const char *heading;
+    cell_maker *cell;
+    bool numeric;
+    const char *name; /* of the swept key or the number */
+    size_t part;      /* of a bl_spread */
+    bool exact;
+    bl_group_list best;
+};
+
+typedef struct {
+    const bl_groups *groups;
+    bl_group_list rows;
+    column *columns;
+    int count;
+} layout;
+
+static const char *label_cell(const bl_groups *groups, const bl_group *group, const column *of)
+{
+    (void)groups, (void)of;
+    return group->label;
+}
+
+static const char *swept_cell(const bl_groups *groups, const bl_group *group, const column *of)
+{
+    return bl_json_label(&groups->results->pool, json_object_get(group->runs[0]->swept, of->name),
+                         of->exact);
+}
+
+static const char *seeds_cell(const bl_groups *groups, const bl_group *group, const column *of)
+{
+    (void)of;
+    return bl_label(&groups->results->pool, "%lld", (long long)group->count);
+}
+
+static const char *best_cell(const bl_groups *groups, const bl_group *group, const column *of)
+{
+    (void)groups;
+    for (int64_t i = 0; i < of->best.count; i++)
+        if (of->best.items[i] == group)
+            return "1";
+    return "0";
+}
+
+/* "finished", or "2 finished, 1 diverged". */
+static const char *status_cell(const bl_groups *groups, const bl_group *group, const column *of)
+{
+    (void)of;
+    bl_pool *pool = &groups->results->pool;
+    json_t *counts = json_object(), *count;
+    for (int64_t i = 0; i < group->count; i++) {
+        const char *status = group->runs[i]->status;
+        json_object_set_new(counts, status,
+                            json_integer(json_integer_value(json_object_get(counts, status)) + 1));
+    }
+    const char *phrase = "", *status;
+    json_object_foreach(counts, status, count) phrase =
+        bl_label_join(pool, phrase, bl_label(pool, "%lld %s", json_integer_value(count), status));
+    const bool alike = json_object_size(counts) == 1;
+    json_decref(counts);
+    return alike ? group->runs[0]->status : phrase;
+}
+
+static bl_number_text rounded(double value, const char *name)
+{
+    const bool count = bl_is_cost(name) || strcmp(name, "certified_calls") == 0;
+    if (strcmp(name, "seconds") == 0)
+        return bl_format_rounded(value, value < 999 ? 3 : 6);
+    return bl_format_rounded(value, count && value < 1e7 ? 8 : 4);
+}
+
+static const char *number_cell(const bl_groups *groups, const bl_group *group, const column *of)
+{
+    const bl_spread spread = bl_group_spread(groups, group, of->name);
+    const double value = *(const double *)((const char *)&spread + of->part);
+    if (isnan(value) || (!of->exact && group->broken == group->count && !bl_is_cost(of->name)))
+        return "";
+    return bl_label(&groups->results->pool, "%s",
+                    of->exact ? bl_format_number(value).text : rounded(value, of->name).text);
+}
+
+static const char *range_cell(const bl_groups *groups, const bl_group *group, const column *of)
+{
+    const bl_spread spread = bl_group_spread(groups, group, of->name);
+    if (isnan(spread.median) || group->count - group->broken < 2)
+        return "";
+    return bl_label(&groups->results->pool, "%s to %s", rounded(spread.low, of->name).text,
+                    rounded(spread.high, of->name).text);
+}
+
+static bool has_seeds(bl_group_list list)
+{
+    for (int64_t i = 0; i < list.count; i++)
+        if (list.items[i]->count > 1)
+            return true;
+    return false;
+}
+
+/* Adds a column, unless it is there already or would be empty. */
+static bool add(layout *table, column added)
+{
+    for (int c = 0; c < table->count; c++)
+        if (strcmp(table->columns[c].heading, added.heading) == 0)
+            return false;
+    for (int64_t i = 0; i < table->rows.count; i++)
+        if (*added.cell(table->groups, table->rows.items[i], &added)) {
+            table->columns[table->count++] = added;
+            return true;
+        }
+    return false;
+}
+
+static bool add_number(layout *table, const char *name, const char *ending, size_t part, bool exact)
+{
+    const char *heading = bl_label(&table->groups->results->pool, "%s%s", name, ending);
+    return add(table, (column){heading, number_cell, true, name, part, exact});
+}
+
+/* Starts with the columns that say which runs a row holds. */
+static bl_status start(layout *table, bool exact, bl_error *err)
+{
+    bl_results *results = table->groups->results;
+    const size_t most =
+        json_object_size(results->swept_keys) + 3 * json_object_size(results->metric_names) + 32;
+    table->columns = BL_NEW(&results->pool, column, (int64_t)most);
+    if (!table->columns)
+        return bl_pool_fail(&results->pool, "a table", err);
+    add(table, (column){"solver", label_cell});
+    for (bl_key_kind kind = BL_KEY_CONDITION; kind != BL_KEY_SEED; kind /= 2) {
+        const char *key;
+        const json_t *value;
+        json_object_foreach(results->swept_keys, key, value)
+        {
+            const char *name = bl_key_name(results, key);
+            const bool in_full =
+                exact || bl_is_cost(name) || json_object_get(results->metric_names, name) != NULL;
+            if (bl_key_kind_of(key) == kind)
+                add(table, (column){bl_label(&results->pool, "%s", in_full ? key : name),
+                                    swept_cell, json_is_number(value), key, .exact = exact});
+        }
+    }
+    if (exact || has_seeds(table->rows))
+        add(table, (column){"seeds", seeds_cell, true});
+    add(table, (column){"status", status_cell});
+    return BL_OK;
+}
+
+static bl_status fill(const layout *table, bl_text_table *out, bl_error *err)
+{
+    bl_pool *pool = &table->groups->results->pool;
+    *out =
+        (bl_text_table){.rows = table->count ? table->rows.count + 1 : 0, .columns = table->count};
+    out->cells = BL_NEW(pool, const char *, out->rows * out->columns);
+    out->numeric = BL_NEW(pool, bool, out->columns);
+    if (!out->cells || !out->numeric)
+        return bl_pool_fail(pool, "a table", err);
+    for (int c = 0; c < table->count; c++) {
+        const column *of = &table->columns[c];
+        out->numeric[c] = of->numeric;
+        out->cells[c] = of->heading;
+        for (int64_t i = 0; i < table->rows.count; i++)
+            out->cells[(i + 1) * out->columns + c] =
+                of->cell(table->groups, table->rows.items[i], of);
+    }
+    return BL_OK;
+}
+
+static void add_headlines(layout *table)
+{
+    static const char *const headlines[] = {
+        "certified_calls",  "upper_loss",           "test_loss", "test_accuracy",  "detection_auc",
+        "solved_test_loss", "solved_test_accuracy", "x_error",   "hypergrad_norm", "query_accuracy",
+        "consensus_y"};
+    const bl_groups *groups = table->groups;
+    int added = add_number(table, groups->rank_by, "", 0, false);
+    add(table,
+        (column){added ? "range" : bl_label(&groups->results->pool, "%s range", groups->rank_by),
+                 range_cell, true, groups->rank_by});
+    for (size_t i = 0; i < sizeof headlines / sizeof *headlines && added < MOST_HEADLINES; i++)
+        added += add_number(table, headlines[i], "", 0, false);
+    if (added > 0)
+        return;
+    const char *name;
+    const json_t *value;
+    json_object_foreach(groups->results->metric_names, name,
+                        value) if (added < MOST_HEADLINES && !bl_is_cost(name)) added +=
+        add_number(table, name, "", 0, false);
+}
+
+bl_status bl_table_brief(const bl_groups *groups, bl_group_list list, bl_text_table *out,
+                         bl_error *err)
+{
+    layout table = {groups, list};
+    BL_TRY(start(&table, false, err));
+    if (!add_number(&table, "steps", "", 0, false))
+        add_number(&table, "step", "", 0, false);
+    add_number(&table, "seconds", "", 0, false);
+    add_number(&table, groups->decentralized ? "floats" : "calls", "", 0, false);
+    add_headlines(&table);
+    return fill(&table, out, err);
+}
+
+bl_status bl_table_full(const bl_groups *groups, bl_group_list best, bl_text_table *out,
+                        bl_error *err)
+{
+    layout table = {groups, groups->all};
+    BL_TRY(start(&table, true, err));
+    add(&table, (column){"best", best_cell, true, .best = best});
+    const bool seeds = has_seeds(groups->all);
+    const char *name;
+    const json_t *value;
+    json_object_foreach(
+        groups->results->metric_names, name,
+        value) if (add_number(&table, name, "", offsetof(bl_spread, median), true) && seeds)
+    {
+        add_number(&table, name, "_min", offsetof(bl_spread, low), true);
+        add_number(&table, name, "_max", offsetof(bl_spread, high), true);
+    }
+    return fill(&table, out, err);
+}
+
+void bl_table_csv(FILE *out, const bl_text_table *table)
+{
+    for (int64_t i = 0; i < table->rows * table->columns; i++) {
+        bl_put_csv(out, table->cells[i]);
+        fputc((i + 1) % table->columns ? ',' : '\n', out);
+    }
+}
+
+void bl_table_latex(FILE *out, const bl_text_table *table)
+{
+    fputs("% Needs \\usepackage{booktabs}.\n\\begin{tabular}{", out);
+    for (int c = 0; c < table->columns; c++)
+        fputc(table->numeric[c] ? 'r' : 'l', out);
+    fputs("}\n\\toprule\n", out);
+    for (int64_t i = 0; i < table->rows * table->columns; i++) {
+        bl_put_latex(out, table->cells[i]);
+        fputs((i + 1) % table->columns ? " & " : " \\\\\n", out);
+        if (i + 1 == table->columns)
+            fputs("\\midrule\n", out);
+    }
+    fputs("\\bottomrule\n\\end{tabular}\n", out);
+}

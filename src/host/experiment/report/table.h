@@ -1,0 +1,18 @@
+/* The tables of a report, and their forms as CSV and LaTeX. */
+#pragma once
+
+#include "experiment/report/groups.h"
+#include "experiment/report/report.h"
+
+#include <stdio.h>
+
+/* The headline numbers of `list`, rounded for people. */
+bl_status bl_table_brief(const bl_groups *groups, bl_group_list list, bl_text_table *out,
+                         bl_error *err);
+
+/* Every number of every group in full, with a column that marks those in `best`. */
+bl_status bl_table_full(const bl_groups *groups, bl_group_list best, bl_text_table *out,
+                        bl_error *err);
+
+void bl_table_csv(FILE *out, const bl_text_table *table);
+void bl_table_latex(FILE *out, const bl_text_table *table);
