@@ -19,6 +19,7 @@ typedef struct {
     const char *x_key; /* the swept key that moves a point along x */
     const char *split;
     const char *fixed[FIXED_KEYS]; /* those two, where there are such */
+    const char **unnamed;          /* the keys that the legend of the figure in hand leaves out */
 } builder;
 
 static bool is_picked(int64_t i, int64_t count, int64_t most)
@@ -134,7 +135,7 @@ static bl_status add_line(const builder *b, bl_figure *figure, bl_group_list mem
     const bl_group *group = members.items[0];
     const unsigned kinds = BL_KEY_CONDITION | (b->per_run && b->best_only ? 0 : BL_KEY_SETTING);
     const char *swept =
-        b->per_run && !b->x_key ? "" : bl_group_label(b->groups, group, kinds, b->fixed);
+        b->per_run && !b->x_key ? "" : bl_group_label(b->groups, group, kinds, b->unnamed);
     const char *name = one_label && *swept ? swept : bl_label_join(b->pool, group->label, swept);
     for (int m = 0; m < plot->metric_count; m++) {
         bl_series line = {.name = name, .colour = group->solver, .slope = NAN};
@@ -211,11 +212,48 @@ static bl_status classify_lines(const builder *b, bl_group_list list, bl_classes
     return bl_groups_classify(b->groups, list, likeness, lines, err);
 }
 
+/* A condition that every line shares tells none of them apart. */
+static bl_status list_unnamed_keys(builder *b, bl_group_list list, bl_error *err)
+{
+    json_t *keys = b->groups->results->swept_keys, *value;
+    const char **unnamed = b->unnamed =
+        BL_NEW(b->pool, const char *, (int64_t)json_object_size(keys) + 1);
+    if (!unnamed)
+        return bl_pool_fail(b->pool, "a figure", err);
+    const char *key;
+    json_object_foreach(keys, key, value)
+    {
+        bool shared = bl_key_kind_of(key) == BL_KEY_CONDITION;
+        for (int64_t i = 1; i < list.count && shared; i++)
+            shared = json_equal(json_object_get(list.items[0]->runs[0]->swept, key),
+                                json_object_get(list.items[i]->runs[0]->swept, key));
+        if (shared || key == b->x_key || (b->split && strcmp(key, b->split) == 0))
+            *unnamed++ = key;
+    }
+    return BL_OK;
+}
+
+/* "agents 128", for each key that `where` holds to one value. */
+static const char *chosen_values(const builder *b, const bl_group *group)
+{
+    const char *values = "";
+    for (int64_t i = 0; i < b->plot->where->count; i++) {
+        const bl_node *entry = b->plot->where->items[i];
+        if (entry->kind == BL_NODE_SCALAR && json_object_get(group->runs[0]->swept, entry->key))
+            values =
+                bl_label_join(b->pool, values,
+                              bl_label(b->pool, "%s %s",
+                                       bl_key_name(b->groups->results, entry->key), entry->text));
+    }
+    return values;
+}
+
 static bl_status add_figure(builder *b, bl_group_list list, const char *subtitle, bl_error *err)
 {
     bl_figure *figure;
     bl_classes lines;
     BL_TRY(start_figure(b, list, &figure, err));
+    BL_TRY(list_unnamed_keys(b, list, err));
     BL_TRY(classify_lines(b, list, &lines, err));
     bl_group_list members = {BL_NEW(b->pool, const bl_group *, list.count)};
     if (!members.items)
@@ -235,6 +273,8 @@ static bl_status add_figure(builder *b, bl_group_list list, const char *subtitle
     }
     if (one_label && !b->plot->title)
         figure->title = list.items[0]->label;
+    if (!b->split && !b->plot->title && b->plot->where && list.count > 0)
+        subtitle = chosen_values(b, list.items[0]);
     figure->title = bl_label_join(b->pool, figure->title, subtitle);
     figure->caption = caption(b, list, most, lines.count);
     if (bl_figure_fit_axes(figure)) {

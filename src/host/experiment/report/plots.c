@@ -90,7 +90,9 @@ bl_status bl_plots_check(const bl_node *plots, bl_error *err)
 {
     bl_pool pool = {0};
     bl_plot *read;
-    const bl_status status = plots ? read_plots(&pool, plots, &read, err) : BL_OK;
+    const bool given =
+        plots && !(plots->kind == BL_NODE_SCALAR && strcmp(plots->text, "auto") == 0);
+    const bl_status status = given ? read_plots(&pool, plots, &read, err) : BL_OK;
     bl_pool_clear(&pool);
     return status;
 }

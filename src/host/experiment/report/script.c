@@ -14,7 +14,7 @@ enum { WIDTH = 360, FRAME = 190, BELOW = 42, ROW = 15, STRIP = 8, LINE_LETTERS =
  * repeat at another period, and serve in greyscale too. */
 static const char *const colours[] = {"#0072B2", "#D55E00", "#009E73", "#CC79A7",
                                       "#E69F00", "#56B4E9", "#000000", "#882255"};
-static const int shapes[] = {7, 5, 9, 13, 11, 15, 3};
+static const int shapes[] = {7, 5, 9, 13, 11, 15};
 enum { COLOURS = sizeof colours / sizeof *colours, SHAPES = sizeof shapes / sizeof *shapes };
 
 static const char *colour_of(const bl_series *series)
@@ -60,11 +60,11 @@ void bl_gnuplot_data(FILE *out, const bl_figure *figure)
     }
 }
 
-static void put_text(FILE *out, const char *command, const char *text, const char *style)
+static void put_text(FILE *out, const char *command, const char *text)
 {
     fprintf(out, "%s ", command);
     bl_put_gnuplot(out, text);
-    fprintf(out, " noenhanced%s", style);
+    fputs(" noenhanced", out);
 }
 
 /* Under two decades, powers of ten alone would leave the axis all but bare. */
@@ -81,7 +81,8 @@ static void put_close_ticks(FILE *out, char name, const bl_axis *axis)
 
 static void put_axis(FILE *out, char name, const bl_axis *axis)
 {
-    put_text(out, name == 'x' ? "set xlabel" : "set ylabel", axis->label, "\n");
+    put_text(out, name == 'x' ? "set xlabel" : "set ylabel", axis->label);
+    fputc('\n', out);
     fprintf(out, "set %crange [%s:%s]\n", name, NUMBER(axis->min), NUMBER(axis->max));
     const double decades = axis->log ? log10(axis->max) - log10(axis->min) : 0;
     if (axis->log)
@@ -160,7 +161,7 @@ static void put_layout(FILE *out, bl_pool *pool, const bl_figure *figure)
             "samplen 2.5 font \",11\" noenhanced\n",
             rows);
     if (*figure->title) {
-        put_text(out, "set label", figure->title, "");
+        put_text(out, "set label", figure->title);
         fprintf(out, " at screen 0.55, 1 - 11.0 / %d center\n", height);
     }
 }
@@ -169,14 +170,15 @@ static void put_line(FILE *out, bl_pool *pool, const bl_figure *figure, int inde
 {
     const bl_series *s = &figure->series[index];
     const int shape = shapes[s->colour % SHAPES];
-    fprintf(out, "    data index %d using 1:2 lc \"%s\" dt %d ", index, colour_of(s),
+    fprintf(out, "    data index %d using 1:2 with %s lc \"%s\" dt %d ", index,
+            s->bound ? "lines" : "linespoints", colour_of(s),
             1 + (s->variant + s->bound + s->colour / COLOURS) % 5);
     if (s->bound)
-        fputs("lw 1.2 with lines", out);
+        fputs("lw 1.2", out);
     else
-        fprintf(out, "lw 1.5 with linespoints pt %d ps 0.7 pi %lld", shape,
+        fprintf(out, "lw 1.5 pt %d ps 0.7 pi %lld", shape,
                 figure->per_run ? 1 : (long long)(s->count / (5 + index % 3) + 1));
-    put_text(out, " title", legend_of(pool, s), "");
+    put_text(out, " title", legend_of(pool, s));
     if (has_mark(s, BL_MARK_SHORT))
         fprintf(out,
                 ", \\\n    data index %d using 1:($5 == 1 ? $2 : NaN) with points pt %d ps 0.4 "
