@@ -43,6 +43,7 @@ typedef struct {
     struct {
         double first_size;
         double strict; /* 1 once a search has failed, and solves are as tight as they go */
+        double stalled; /* 1 once it can go no further because its solves fall short */
     } kept;
 } newton;
 
@@ -52,7 +53,7 @@ static void record_aim(newton *s)
     bl_plan *plan = s->plan;
     const bl_vec d = s->direction;
     const int64_t pairs = s->options->memory;
-    bl_num alpha[MOST_PAIRS];
+    bl_num alpha[MOST_PAIRS] = {{0}};
     bl_copy(plan, s->old_h, s->h);
     bl_combine(plan, d, BL_SUM(bl_minus(s->h)));
     for (int64_t i = 0; i < pairs; i++) {
@@ -162,6 +163,7 @@ static bl_status create(bl_solver *solver, bl_error *err)
     s->reach = bl_keep_number(plan, "reach", bl_number(plan, 1, 1));
     bl_keep_host(plan, "first_size", &s->kept.first_size, 1);
     bl_keep_host(plan, "strict", &s->kept.strict, 1);
+    bl_keep_host(plan, "stalled", &s->kept.stalled, 1);
     keep_pairs(s);
     s->direction = bl_vector_like(plan, s->x);
     s->old_h = bl_vector_like(plan, s->x);
@@ -231,7 +233,7 @@ static bl_status search(newton *s, bool *found, bl_error *err)
 }
 
 /* A failed search is tried again with tight solves and no memory. If that fails too, x is as good
- * as this precision can tell. */
+ * as this precision can tell, provided that the solves at x succeeded. */
 static bl_status step(bl_solver *solver, bl_error *err)
 {
     newton *s = solver->self;
@@ -244,15 +246,19 @@ static bl_status step(bl_solver *solver, bl_error *err)
     }
     if (found)
         pass_on_shortfall(solver);
+    else if (solver->remark[0])
+        s->kept.stalled = 1;
     else
-        solver->converged = !solver->remark[0];
+        solver->converged = true;
     return BL_OK;
 }
 
 static bl_status advance(bl_solver *solver, int64_t steps, int64_t *taken, bl_error *err)
 {
+    const newton *s = solver->self;
     for (*taken = 0; *taken < steps && !solver->converged; ++*taken)
-        BL_TRY(step(solver, err));
+        if (s->kept.stalled == 0)
+            BL_TRY(step(solver, err));
     return BL_OK;
 }
 
