@@ -3,6 +3,7 @@
 #include "math/random.h"
 #include "support/command.h"
 
+#include <glob.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -109,11 +110,22 @@ Test(resume, a_full_disk_or_damage_leaves_earlier_results_whole)
                 bilevel("run c.yaml --out whole --resume --set run.steps=3000"));
 }
 
-/* Kills the study at random moments, and starts it over whenever it gets through. */
-static void survive_kills(const char *solvers, int kills)
+static bool has_a_run_under_way(void)
+{
+    glob_t found;
+    const bl_path pattern = bl_path_in(test_folder(), "out/runs/*/trace.csv.partial");
+    const bool any = glob(pattern.text, 0, NULL, &found) == 0;
+    globfree(&found);
+    return any;
+}
+
+/* Kills the study at random moments, and starts it over whenever it gets through. Only the kills
+ * that find a run under way are counted. */
+static void survive_kills(const char *solvers, int steps, int kills)
 {
     test_file("c.yaml", bl_pool_printf(test_pool(), STUDY "solver: [%s]\n", solvers));
-    const char *flags = "--set run.steps=150 --set run.checkpoint_every=0.001 --quiet";
+    const char *flags = bl_pool_printf(
+        test_pool(), "--set run.steps=%d --set run.checkpoint_every=0.001 --quiet", steps);
     const double start = bl_now();
     EXPECT_EXIT(0, "", bilevel("run c.yaml --out whole --overwrite %s", flags));
     const double duration = bl_now() - start;
@@ -126,7 +138,7 @@ static void survive_kills(const char *solvers, int kills)
         }
         const command_result result = wait_for(running);
         cr_assert(result.status == 0 || result.status == 128 + SIGKILL, "%s", result.err);
-        kills -= result.status != 0;
+        kills -= has_a_run_under_way();
         through = result.status == 0;
         if (through) {
             expect_same_results("whole", "out");
@@ -150,7 +162,7 @@ Test(resume, kill_9_at_any_moment_changes_no_bit)
     for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
         all = bl_pool_printf(test_pool(), "%s, %s", all, families[i]);
         if (kills)
-            survive_kills(families[i], (int)strtol(kills, NULL, 10));
+            survive_kills(families[i], 1000, (int)strtol(kills, NULL, 10));
     }
-    survive_kills(all, 8);
+    survive_kills(all, 150, 8);
 }

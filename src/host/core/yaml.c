@@ -49,10 +49,13 @@ static bl_status refuse_syntax(reader *r, bl_error *err)
     /* For something left open, the line that helps is the one where it began. */
     const bool open = parser->context && !strstr(parser->context, "block");
     move_to_line(r, open ? parser->context_mark.line : parser->problem_mark.line);
-    const bool tab = strstr(parser->problem, "cannot start any token");
-    return bl_node_fail(&r->place, err, "not valid YAML: %s %s%s", parser->problem,
-                        parser->context ? parser->context : "",
-                        tab ? " (indent with spaces, not tabs, and quote special characters)" : "");
+    const char *hint = "";
+    if (strstr(parser->problem, "cannot start any token"))
+        hint = " (indent with spaces, not tabs, and quote special characters)";
+    else if (memmem(r->text, r->length, "\xc2\xa0", 2))
+        hint = " (the text holds no-break spaces, which YAML does not count as spaces)";
+    return bl_node_fail(&r->place, err, "not valid YAML: %s%s%s%s", parser->problem,
+                        parser->context ? " " : "", parser->context ? parser->context : "", hint);
 }
 
 static bl_status next_event(reader *r, bl_error *err)

@@ -5,6 +5,7 @@
 #include "plan/cuda_module.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* Operations in one gradient above which a GPU makes up for the time of its launches. */
 #define GPU_WORK 2e6
@@ -19,11 +20,17 @@ bl_status bl_pick_device(bl_device_wish wish, double work, bl_device_kind *kind,
     return BL_OK;
 }
 
-/* Says which section of the config a refusal is about. */
+/* Says which section of the config a refusal is about, unless it names a place itself. */
 static bl_status located(const bl_run *run, const char *section, bl_status status, bl_error *err)
 {
-    if (status == BL_ERR_CONFIG && err)
-        bl_node_error(bl_node_find(run->spec.sections, section), err, "%s", err->message);
+    const bl_node *node = bl_node_find(run->spec.sections, section);
+    if (status != BL_ERR_CONFIG || !err || !node || !node->origin)
+        return status;
+    const size_t length = strlen(node->origin);
+    const bool placed =
+        strncmp(err->message, node->origin, length) == 0 && err->message[length] == ':';
+    if (!placed && strncmp(err->message, "--", 2) != 0)
+        bl_node_error(node, err, "%s", err->message);
     return status;
 }
 
