@@ -53,8 +53,10 @@ static bl_status write_summary(const schedule *s, int64_t runs, bl_error *err)
         bl_job job = {0};
         status = bl_job_init(&job, e->config, index, e->folder->path.text, err);
         job.result = status == BL_OK ? bl_result_read(job.folder.text) : NULL;
-        if (job.result)
+        if (job.result) {
+            bl_json_set_text(job.result, "label", job.spec.label); /* a resume may change it */
             bl_summary_add(&summary, job.result);
+        }
         bl_job_close(&job);
     }
     if (status == BL_OK)

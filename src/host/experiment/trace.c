@@ -19,6 +19,9 @@ bl_status bl_trace_file_open(bl_trace_file *trace, const char *folder, bl_trace_
     FILE *file = trace->output.file;
     char block[1 << 14];
     rewind(file);
+    if (!fgets(trace->header, sizeof trace->header, file))
+        trace->header[0] = '\0';
+    rewind(file);
     for (size_t got; (got = fread(block, 1, sizeof block, file)) > 0;)
         advance_mark(&trace->mark, block, got);
     if (trace->mark.checksum == mark.checksum)
@@ -28,12 +31,10 @@ bl_status bl_trace_file_open(bl_trace_file *trace, const char *folder, bl_trace_
                    trace->output.path.text);
 }
 
-static void put_cell(bl_trace_file *trace, const char *text, bool last)
+static void put(bl_trace_file *trace, const char *text)
 {
     fputs(text, trace->output.file);
-    fputc(last ? '\n' : ',', trace->output.file);
     advance_mark(&trace->mark, text, strlen(text));
-    advance_mark(&trace->mark, last ? "\n" : ",", 1);
 }
 
 /* Counters in plain digits, which every reader takes for whole numbers. */
@@ -47,13 +48,31 @@ static bl_number_text cell_text(double value)
     return cell;
 }
 
+static void put_header(bl_trace_file *trace, const bl_row *row)
+{
+    for (int i = 0; i < row->count; i++) {
+        const size_t used = strlen(trace->header);
+        snprintf(trace->header + used, sizeof trace->header - used, "%.48s%c", row->names[i],
+                 i + 1 < row->count ? ',' : '\n');
+    }
+    put(trace, trace->header);
+}
+
 bl_status bl_trace_file_append(bl_trace_file *trace, const bl_row *row, bl_error *err)
 {
-    const bool first = trace->mark.bytes == 0;
-    for (int i = 0; first && i < row->count; i++)
-        put_cell(trace, row->names[i], i + 1 == row->count);
-    for (int i = 0; i < row->count; i++)
-        put_cell(trace, cell_text(row->values[i]).text, i + 1 == row->count);
+    if (trace->mark.bytes == 0)
+        put_header(trace, row);
+    for (const char *column = trace->header; *column;) {
+        const size_t length = strcspn(column, ",\n");
+        double value = NAN;
+        for (int i = 0; i < row->count; i++)
+            if (strncmp(row->names[i], column, length) == 0 && !row->names[i][length])
+                value = row->values[i];
+        put(trace, cell_text(value).text);
+        put(trace, column[length] == ',' ? "," : "\n");
+        column += length + (column[length] != '\0');
+    }
+
     return ferror(trace->output.file) ? bl_output_sync(&trace->output, err) : BL_OK;
 }
 

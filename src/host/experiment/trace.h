@@ -12,6 +12,7 @@ typedef struct {
 typedef struct {
     bl_output output;
     bl_trace_mark mark;
+    char header[4096]; /* a resumed trace keeps its columns, whatever a later release measures */
 } bl_trace_file;
 
 /* Starts after `mark`, which is all zero for a new trace. */
