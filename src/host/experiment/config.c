@@ -37,7 +37,7 @@ static bl_node *listed_solvers(bl_pool *pool, const bl_node *root)
 {
     const bl_node *given = bl_node_find(root, "solver");
     const bool single = given && given->kind != BL_NODE_LIST;
-    const int64_t count = bl_node_is_null(given) ? 0 : single ? 1 : given->count;
+    const int64_t count = !given || bl_node_is_null(given) ? 0 : single ? 1 : given->count;
     bl_node *list = bl_node_collection(pool, given, BL_NODE_LIST, count);
     for (int64_t i = 0; list && i < count; i++)
         list->items[i] = bl_named_section(pool, single ? given : given->items[i]);
