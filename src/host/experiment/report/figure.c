@@ -221,8 +221,7 @@ static bl_status list_unnamed_keys(builder *b, bl_group_list list, bl_error *err
     if (!unnamed)
         return bl_pool_fail(b->pool, "a figure", err);
     const char *key;
-    json_object_foreach(keys, key, value)
-    {
+    json_object_foreach (keys, key, value) {
         bool shared = bl_key_kind_of(key) == BL_KEY_CONDITION;
         for (int64_t i = 1; i < list.count && shared; i++)
             shared = json_equal(json_object_get(list.items[0]->runs[0]->swept, key),
@@ -322,9 +321,9 @@ static const char *key_behind(const bl_results *results, const char *x)
 {
     const char *name = strncmp(x, "1/", 2) == 0 ? x + 2 : x, *key;
     const json_t *value;
-    json_object_foreach(results->swept_keys, key,
-                        value) if (strcmp(key, name) == 0 ||
-                                   strcmp(bl_key_name(results, key), name) == 0) return key;
+    json_object_foreach (results->swept_keys, key, value)
+        if (strcmp(key, name) == 0 || strcmp(bl_key_name(results, key), name) == 0)
+            return key;
     return NULL;
 }
 
@@ -332,9 +331,10 @@ static const char *first_condition(const builder *b)
 {
     const char *key;
     const json_t *value;
-    json_object_foreach(b->groups->results->swept_keys, key,
-                        value) if (bl_key_kind_of(key) == BL_KEY_CONDITION && key != b->x_key &&
-                                   !bl_node_find(b->plot->where, key)) return key;
+    json_object_foreach (b->groups->results->swept_keys, key, value)
+        if (bl_key_kind_of(key) == BL_KEY_CONDITION && key != b->x_key &&
+            !bl_node_find(b->plot->where, key))
+            return key;
     return NULL;
 }
 

@@ -31,9 +31,9 @@ const char *bl_key_name(const bl_results *results, const char *key)
 {
     const char *other;
     const json_t *value;
-    json_object_foreach(results->swept_keys, other,
-                        value) if (strcmp(other, key) != 0 &&
-                                   strcmp(last_part(other), last_part(key)) == 0) return key;
+    json_object_foreach (results->swept_keys, other, value)
+        if (strcmp(other, key) != 0 && strcmp(last_part(other), last_part(key)) == 0)
+            return key;
     return last_part(key);
 }
 
@@ -90,11 +90,11 @@ const char *bl_group_label(const bl_groups *groups, const bl_group *group, unsig
     bl_pool *pool = &groups->results->pool;
     const char *phrase = "", *key;
     const json_t *value;
-    json_object_foreach(group->runs[0]->swept, key,
-                        value) if ((bl_key_kind_of(key) & kinds) && !is_listed(except, key))
-        phrase = bl_label_join(pool, phrase,
-                               bl_label(pool, "%s %s", bl_key_name(groups->results, key),
-                                        bl_json_label(pool, value, false)));
+    json_object_foreach (group->runs[0]->swept, key, value)
+        if ((bl_key_kind_of(key) & kinds) && !is_listed(except, key))
+            phrase = bl_label_join(pool, phrase,
+                                   bl_label(pool, "%s %s", bl_key_name(groups->results, key),
+                                            bl_json_label(pool, value, false)));
     return phrase;
 }
 
@@ -103,8 +103,7 @@ static int64_t class_of(json_t *known, const bl_result *run, bl_likeness likenes
 {
     json_t *shared = json_pack("{s:s}", "", run->label), *value;
     const char *key;
-    json_object_foreach(run->swept, key, value)
-    {
+    json_object_foreach (run->swept, key, value) {
         const bool is_free = bl_key_kind_of(key) & (likeness.free_kinds | BL_KEY_SEED);
         if (is_listed(likeness.fixed, key) || !(is_free || is_listed(likeness.varied, key)))
             json_object_set(shared, key, value);

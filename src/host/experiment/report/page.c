@@ -155,7 +155,7 @@ static void put_source(FILE *out, bl_results *results, int index)
     put_fact(out, &results->pool, "bilevel", json_object_get(source->summary, "version"));
     const char *name;
     const json_t *value;
-    json_object_foreach(json_object_get(source->summary, "machine"), name, value)
+    json_object_foreach (json_object_get(source->summary, "machine"), name, value)
         put_fact(out, &results->pool, name, value);
     int64_t first = 0;
     while (first < results->count && results->runs[first].source != index)

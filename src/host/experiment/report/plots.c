@@ -162,8 +162,7 @@ static int64_t choose_plots(const bl_groups *groups, const bl_trace *trace, bl_p
     int64_t count = 0;
     bool conditions = false;
     const json_t *value;
-    json_object_foreach(groups->results->swept_keys, key, value)
-    {
+    json_object_foreach (groups->results->swept_keys, key, value) {
         conditions |= bl_key_kind_of(key) == BL_KEY_CONDITION;
         if (bl_key_kind_of(key) != BL_KEY_SEED && count < MOST_SWEPT)
             plots[count++] = chosen_plot(key, groups->rank_by);

@@ -8,7 +8,7 @@
 #define NUMBER(value) bl_format_rounded(value, 12).text
 
 /* Sizes in points. Scaled to one column of a two-column paper, the type is 8 points. */
-enum { WIDTH = 360, FRAME = 190, BELOW = 42, ROW = 15, STRIP = 8, LINE_LETTERS = 56, SAMPLE = 7 };
+enum { WIDTH = 360, FRAME = 190, BELOW = 42, ROW = 15, STRIP = 8, LINE_LETTERS = 54, SAMPLE = 7 };
 
 /* Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Shapes
  * repeat at another period, and serve in greyscale too. */
@@ -145,19 +145,24 @@ static void put_layout(FILE *out, bl_pool *pool, const bl_figure *figure)
     const int crosses = put_crosses(out, figure), rows = legend_rows(pool, figure);
     const int bottom = rows * ROW + 4 + BELOW;
     const int height = bottom + FRAME + crosses * STRIP + (*figure->title ? 26 : 10);
+    /* The two terminals differ in their line heights and in the sizes of their marks. */
     fprintf(out,
             "if (ARG1 eq \"svg\") {\n"
             "    set terminal svg size %d, %d dynamic font \"Helvetica,12\" background \"white\"\n"
+            "    set key spacing 0.88\n"
+            "    set xtics offset 0, 0.35\n"
+            "    set xlabel offset 0, 0.85\n"
             "} else {\n"
-            "    set terminal pdfcairo size %d / 72.0, %d / 72.0 font \"Helvetica,12\" "
-            "fontscale 0.72\n"
+            "    set terminal pdfcairo size %d / 72.0, %d / 72.0 font \"Helvetica,12\" \\\n"
+            "        fontscale 0.72 linewidth 1.7 pointscale 1.2\n"
+            "    set key spacing 1.35 width 2\n"
             "}\n",
             WIDTH, height, WIDTH, height);
     fprintf(out, "set bmargin at screen %d.0 / %d\nset tmargin at screen %d.0 / %d\n", bottom,
             height, bottom + FRAME, height);
-    fputs("set rmargin at screen 0.94\n", out);
+    fputs("set rmargin at screen 0.93\n", out);
     fprintf(out,
-            "set key at screen 0.5, screen 0.005 center bottom vertical maxrows %d Left reverse "
+            "set key at screen 0.52, screen 0.005 center bottom vertical maxrows %d Left reverse "
             "samplen 2.5 font \",11\" noenhanced\n",
             rows);
     if (*figure->title) {
@@ -184,7 +189,6 @@ static void put_line(FILE *out, bl_pool *pool, const bl_figure *figure, int inde
                 ", \\\n    data index %d using 1:($5 == 1 ? $2 : NaN) with points pt %d ps 0.4 "
                 "lc \"white\" notitle",
                 index, shape);
-    fputs(index + 1 < figure->count ? ", \\\n" : "\n", out);
 }
 
 void bl_gnuplot_script(FILE *out, bl_pool *pool, const bl_figure *figure)
@@ -195,16 +199,26 @@ void bl_gnuplot_script(FILE *out, bl_pool *pool, const bl_figure *figure)
     put_layout(out, pool, figure);
     fputs("set border 3 lw 0.8\nset tics nomirror out scale 0.6, 0.3\n"
           "set grid lc \"#e4e4e4\" dt 1 lw 0.6\nset clip two\n"
-          "set style fill transparent solid 0.18 noborder\n",
+          "set style fill transparent solid 0.13 noborder\n",
           out);
     put_axis(out, 'x', &figure->x);
     put_axis(out, 'y', &figure->y);
-    fputs("plot \\\n", out);
+    /* A band cannot reach down to 0 on a logarithmic axis. */
+    fputs(figure->y.log
+              ? "low(least, median) = least > 0 ? least : median > 0 ? median : NaN\nplot \\\n"
+              : "low(least, median) = least\nplot \\\n",
+          out);
     for (int s = 0; s < figure->count; s++)
         if (has_band(&figure->series[s]))
             fprintf(out, "    data index %d using %s lc \"%s\" notitle, \\\n", s,
-                    figure->per_run ? "1:2:3:4 with yerrorbars pt 0" : "1:3:4 with filledcurves",
+                    figure->per_run ? "1:2:(low($3, $2)):4 with yerrorbars pt 0"
+                                    : "1:(low($3, $2)):4 with filledcurves",
                     colour_of(&figure->series[s]));
-    for (int s = 0; s < figure->count; s++)
-        put_line(out, pool, figure, s);
+    int left = figure->count;
+    for (int bounds = 0; bounds <= 1; bounds++)
+        for (int s = 0; s < figure->count; s++)
+            if (figure->series[s].bound == bounds) {
+                put_line(out, pool, figure, s);
+                fputs(--left ? ", \\\n" : "\n", out);
+            }
 }

@@ -66,8 +66,9 @@ static const char *status_cell(const bl_groups *groups, const bl_group *group, c
                             json_integer(json_integer_value(json_object_get(counts, status)) + 1));
     }
     const char *phrase = "", *status;
-    json_object_foreach(counts, status, count) phrase =
-        bl_label_join(pool, phrase, bl_label(pool, "%lld %s", json_integer_value(count), status));
+    json_object_foreach (counts, status, count)
+        phrase = bl_label_join(pool, phrase,
+                               bl_label(pool, "%lld %s", json_integer_value(count), status));
     const bool alike = json_object_size(counts) == 1;
     json_decref(counts);
     return alike ? group->runs[0]->status : phrase;
@@ -141,8 +142,7 @@ static bl_status start(layout *table, bool exact, bl_error *err)
     for (bl_key_kind kind = BL_KEY_CONDITION; kind != BL_KEY_SEED; kind /= 2) {
         const char *key;
         const json_t *value;
-        json_object_foreach(results->swept_keys, key, value)
-        {
+        json_object_foreach (results->swept_keys, key, value) {
             const char *name = bl_key_name(results, key);
             const bool in_full =
                 exact || bl_is_cost(name) || json_object_get(results->metric_names, name) != NULL;
@@ -194,9 +194,9 @@ static void add_headlines(layout *table)
         return;
     const char *name;
     const json_t *value;
-    json_object_foreach(groups->results->metric_names, name,
-                        value) if (added < MOST_HEADLINES && !bl_is_cost(name)) added +=
-        add_number(table, name, "", 0, false);
+    json_object_foreach (groups->results->metric_names, name, value)
+        if (added < MOST_HEADLINES && !bl_is_cost(name))
+            added += add_number(table, name, "", 0, false);
 }
 
 bl_status bl_table_brief(const bl_groups *groups, bl_group_list list, bl_text_table *out,
@@ -221,13 +221,11 @@ bl_status bl_table_full(const bl_groups *groups, bl_group_list best, bl_text_tab
     const bool seeds = has_seeds(groups->all);
     const char *name;
     const json_t *value;
-    json_object_foreach(
-        groups->results->metric_names, name,
-        value) if (add_number(&table, name, "", offsetof(bl_spread, median), true) && seeds)
-    {
-        add_number(&table, name, "_min", offsetof(bl_spread, low), true);
-        add_number(&table, name, "_max", offsetof(bl_spread, high), true);
-    }
+    json_object_foreach (groups->results->metric_names, name, value)
+        if (add_number(&table, name, "", offsetof(bl_spread, median), true) && seeds) {
+            add_number(&table, name, "_min", offsetof(bl_spread, low), true);
+            add_number(&table, name, "_max", offsetof(bl_spread, high), true);
+        }
     return fill(&table, out, err);
 }
 
