@@ -7,12 +7,9 @@
 
 enum { QUAD = 4 };
 
-namespace
-{
-struct alignas(16) quad {
+typedef struct alignas(16) BL_SYMBOL(quad) {
     real at[QUAD];
-};
-} // namespace
+} quad;
 
 #define QUAD_OPERATOR(sign)                                                        \
     BL_DEVICE_FUNCTION quad operator sign(quad a, quad b)                          \
@@ -36,6 +33,7 @@ BL_DEVICE_FUNCTION quad load_quad(const real *from)
 
 BL_DEVICE_FUNCTION void store_quad(real *to, quad value)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it takes rows for absent ones */
     *(quad *)to = value;
 }
 
