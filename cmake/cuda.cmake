@@ -8,7 +8,8 @@ list(REMOVE_ITEM cuda_kernels ${cuda_backend})
 set(BILEVEL_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING "GPUs to compile for")
 
 include(GNUInstallDirs)
-target_compile_definitions(bilevel_cuda_loader PRIVATE BL_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
+set_source_files_properties(src/host/core/module.c PROPERTIES
+  COMPILE_DEFINITIONS BL_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
 
 if(BILEVEL_CUDA)
   find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH

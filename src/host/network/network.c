@@ -1,10 +1,16 @@
+#include "network/border.h"
 #include "network/schedule.h"
 #include "network/topology.h"
 
 #include <stdlib.h>
 
-/* A run gossips rows of two lengths, those of x and y. */
-enum { SCHEDULES = 4 };
+/* What gossips of rows of one length share. */
+typedef struct layout {
+    int64_t length;
+    bl_gossip_schedule schedules[BL_STRETCHES];
+    bl_border border;
+    struct layout *next;
+} layout;
 
 struct bl_network {
     bl_pool pool;
@@ -12,16 +18,15 @@ struct bl_network {
     const char *topology;
     double drop;
     uint64_t seed;
+    bl_ranks *ranks;
+    bl_share share;
 
     bl_plan *plan;
-    bl_links links;
-    const void *when_up; /* the weights of links that can drop */
-    bl_num round;
-    int scheduled;
-    struct {
-        int64_t length;
-        bl_gossip_schedule schedule;
-    } schedules[SCHEDULES];
+    bl_exchange exchange;
+    bl_links links, stretch_links[BL_STRETCHES];
+    bl_drop_links_args dropping;
+    layout *layouts;
+    bl_gossip_args *latest[BL_STRETCHES]; /* as recorded by the last gossip */
 };
 
 static bl_status build(bl_network *network, const bl_network_settings *settings, bl_error *err)
@@ -46,11 +51,28 @@ bl_status bl_network_new(const void *options, uint64_t seed, bl_network **out, b
         return bl_fail(err, BL_ERR_MEMORY, "no memory for the network");
     *network = (bl_network){.topology = bl_topology_at(0)->name, .seed = seed};
     const bl_status status = build(network, options, err);
-    if (status == BL_OK)
-        *out = network;
-    else
+    if (status != BL_OK) {
         bl_network_free(network);
-    return status;
+        return status;
+    }
+    network->share = bl_whole_share(&network->graph);
+    *out = network;
+    return BL_OK;
+}
+
+bl_status bl_network_split(bl_network *network, bl_ranks *ranks, bl_agents *held, bl_error *err)
+{
+    const int64_t agents = network->graph.agents;
+    if (ranks && ranks->count > agents)
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "each of the %d ranks needs an agent, but network.agents is %lld: start "
+                       "fewer ranks, or share out a sweep with --shard",
+                       ranks->count, (long long)agents);
+    network->ranks = ranks;
+    if (ranks)
+        BL_TRY(bl_share_graph(&network->pool, &network->graph, ranks, &network->share, err));
+    *held = network->share.agents;
+    return BL_OK;
 }
 
 void bl_network_free(bl_network *network)
@@ -77,21 +99,45 @@ bl_status bl_network_gap(const bl_network *network, double *gap, bool *estimated
     return *estimated ? bl_graph_estimate_gap(&network->graph, gap, err) : BL_OK;
 }
 
+static bl_links upload_links(bl_plan *plan, const bl_graph *graph, void *weights)
+{
+    return (bl_links){
+        .agents = graph->agents,
+        .offsets = bl_device_copy(plan, graph->offsets, graph->agents + 1, sizeof(int64_t)),
+        .neighbours =
+            bl_device_copy(plan, graph->neighbours, graph->offsets[graph->agents], sizeof(int32_t)),
+        .weights = weights};
+}
+
 void bl_network_open(bl_network *network, bl_plan *plan)
 {
-    const bl_graph *graph = &network->graph;
-    const int64_t links = graph->offsets[graph->agents];
+    const bl_share *share = &network->share;
+    const bl_graph *held = &share->held;
+    const int64_t links = held->offsets[held->agents];
+    char *weights = bl_device_reals(plan, held->weights, links);
     network->plan = plan;
-    network->scheduled = 0;
-    network->links =
-        (bl_links){.agents = graph->agents,
-                   .offsets = bl_device_copy(plan, graph->offsets, graph->agents + 1, sizeof links),
-                   .neighbours = bl_device_copy(plan, graph->neighbours, links, sizeof(int32_t)),
-                   .weights = bl_device_reals(plan, graph->weights, links)};
-    if (network->drop > 0) {
-        network->when_up = bl_device_reals(plan, graph->weights, links);
-        network->round = bl_keep_number(plan, "network_round", bl_number(plan, 1, 0));
+    network->layouts = NULL;
+    network->exchange =
+        (bl_exchange){plan, &network->pool, network->ranks, share,
+                      bl_device_copy(plan, share->packed, share->packed_count, sizeof(int32_t))};
+    network->links = network->stretch_links[0] = upload_links(plan, held, weights);
+    for (int s = 0; s < share->stretch_count && share->stretch_count > 1 && weights; s++) {
+        const bl_stretch *stretch = &share->stretches[s];
+        network->stretch_links[s] =
+            upload_links(plan, &stretch->graph,
+                         weights + (size_t)held->offsets[stretch->first] * bl_real_size(plan));
     }
+    if (network->drop > 0)
+        network->dropping = (bl_drop_links_args){
+            .links = network->links,
+            .all_agents = share->agents.total,
+            .first_agent = share->agents.first,
+            .ends = network->ranks ? bl_device_copy(plan, share->ends, links, sizeof(int32_t))
+                                   : network->links.neighbours,
+            .when_up = bl_device_reals(plan, held->weights, links),
+            .chance = network->drop,
+            .seed = network->seed,
+            .round = bl_keep_counter(plan, "network_round")};
 }
 
 void bl_network_begin_round(bl_network *network)
@@ -99,22 +145,47 @@ void bl_network_begin_round(bl_network *network)
     if (network->drop == 0)
         return;
     bl_plan *plan = network->plan;
-    BL_RECORD(plan, drop_links, .links = network->links, .when_up = network->when_up,
-              .chance = network->drop, .seed = network->seed, .round = network->round);
-    bl_assign(plan, network->round, bl_add(plan, network->round, bl_const(1)));
+    const bl_num round = network->dropping.round;
+    BL_RECORD_ARGS(plan, drop_links, &network->dropping);
+    bl_assign(plan, round, bl_add(plan, round, bl_const(1)));
 }
 
-static bl_gossip_schedule schedule_for(bl_network *network, int64_t length)
+/* NULL, with the plan's fault set, if there is no memory. */
+static const layout *layout_for(bl_network *network, int64_t length)
 {
-    for (int s = 0; s < network->scheduled; s++)
-        if (network->schedules[s].length == length)
-            return network->schedules[s].schedule;
-    const bl_gossip_schedule schedule = bl_schedule_gossip(network->plan, &network->graph, length);
-    if (network->scheduled < SCHEDULES) {
-        network->schedules[network->scheduled].length = length;
-        network->schedules[network->scheduled++].schedule = schedule;
+    for (const layout *known = network->layouts; known; known = known->next)
+        if (known->length == length)
+            return known;
+    layout *added = BL_NEW(&network->pool, layout, 1);
+    if (!added) {
+        bl_plan_fail(network->plan, BL_ERR_MEMORY, "no memory to schedule the gossip");
+        return NULL;
     }
-    return schedule;
+    const bl_share *share = &network->share;
+    *added = (layout){.length = length, .next = network->layouts};
+    for (int s = 0; s < share->stretch_count; s++)
+        added->schedules[s] = bl_schedule_gossip(network->plan, &share->stretches[s].graph, length);
+    if (share->peer_count > 0 || network->graph.through_mean)
+        added->border = bl_border_new(&network->exchange, length);
+    return network->layouts = added;
+}
+
+static bl_vec rows_in(const bl_network *network, int stretch, bl_vec vec)
+{
+    const bl_stretch *part = &network->share.stretches[stretch];
+    return bl_rows(network->plan, vec, part->first, part->graph.agents);
+}
+
+static bl_sum sum_in(const bl_network *network, int stretch, bl_sum sum)
+{
+    const bl_stretch *part = &network->share.stretches[stretch];
+    for (bl_term *term = sum.terms; term < sum.terms + BL_SUM_TERMS; term++) {
+        term->vec = rows_in(network, stretch, term->vec);
+        if (term->times.data && term->times.rows > 1)
+            term->times =
+                (bl_num){term->times.data + part->first, part->graph.agents, term->times.factor};
+    }
+    return sum;
 }
 
 static bool reads(const bl_sum *sum, bl_vec vec)
@@ -127,7 +198,7 @@ static bool reads(const bl_sum *sum, bl_vec vec)
 
 /* The mean over the agents of the sum to mix. Unless that is a plain vector, it is first made one.
  */
-static bl_vec mean_of_mixed(bl_network *network, bl_gossip_call *call)
+static void average_mixed(bl_network *network, bl_vec mean, bl_gossip_call *call)
 {
     bl_plan *plan = network->plan;
     const bl_term *terms = call->mixed.terms;
@@ -137,32 +208,58 @@ static bl_vec mean_of_mixed(bl_network *network, bl_gossip_call *call)
         bl_combine(plan, formed, call->mixed);
         call->mixed = BL_SUM(bl_plus(formed));
     }
-    const bl_vec mean = bl_vector(plan, 1, call->out.length);
     bl_network_average(network, mean, terms[0].vec);
-    return mean;
 }
 
 void bl_gossip(bl_network *network, bl_gossip_call call)
 {
-    const bl_vec halo = network->graph.through_mean ? mean_of_mixed(network, &call) : (bl_vec){0};
-    const bl_gossip_schedule schedule = schedule_for(network, call.out.length);
-    BL_RECORD(network->plan, gossip, .links = network->links, .schedule = schedule,
-              .strength = call.lazy ? 0.5 : 1, .out = call.out, .halo = halo, .mixed = call.mixed,
-              .local = call.local);
+    const layout *shape = layout_for(network, call.out.length);
+    if (!shape)
+        return;
+    if (network->graph.through_mean)
+        average_mixed(network, shape->border.mean, &call);
+    bl_border_send(&network->exchange, shape->border, call.mixed);
+    const int stretches = network->share.stretch_count, first_to_wait = stretches > 1;
+    for (int s = 0; s < stretches; s++) {
+        if (s == first_to_wait)
+            bl_border_receive(&network->exchange, shape->border);
+        BL_RECORD(network->plan, gossip, .links = network->stretch_links[s],
+                  .schedule = shape->schedules[s], .strength = call.lazy ? 0.5 : 1,
+                  .out = rows_in(network, s, call.out), .halo = shape->border.rows,
+                  .mixed = sum_in(network, s, call.mixed), .local = sum_in(network, s, call.local));
+        network->latest[s] = bl_last_recorded(network->plan, BL_KERNEL_gossip);
+    }
     bl_charge(network->plan,
               (bl_cost){.floats = (double)(call.floats ? call.floats : call.out.length)});
 }
 
 void bl_gossip_then(bl_network *network, bl_vec out, bl_sum sum)
 {
-    bl_gossip_args *last = bl_last_recorded(network->plan, BL_KERNEL_gossip);
+    const bl_gossip_args *last = bl_last_recorded(network->plan, BL_KERNEL_gossip);
     if (!last || last->sequel_count == BL_GOSSIP_SEQUELS || last->out.length != out.length ||
-        last->out.rows != out.rows) {
+        network->links.agents != out.rows) {
         bl_combine(network->plan, out, sum);
         return;
     }
-    last->sequels[last->sequel_count].out = out;
-    last->sequels[last->sequel_count++].sum = sum;
+    for (int s = 0; s < network->share.stretch_count; s++) {
+        bl_gossip_args *gossip = network->latest[s];
+        gossip->sequels[gossip->sequel_count].out = rows_in(network, s, out);
+        gossip->sequels[gossip->sequel_count++].sum = sum_in(network, s, sum);
+    }
+}
+
+/* Room for the values of other ranks' agents, then the mean. */
+static bl_num halo_for(bl_network *network, bl_num num)
+{
+    const bool through_mean = network->graph.through_mean;
+    const bl_num mean = through_mean ? bl_network_mean(network, num) : bl_const(0);
+    const int64_t received = network->share.received;
+    if (received == 0)
+        return mean;
+    const bl_num halo = bl_number(network->plan, received + 1, 0);
+    if (through_mean && halo.data)
+        bl_assign(network->plan, (bl_num){halo.data + received, 1, 1}, mean);
+    return halo;
 }
 
 void bl_gossip_numbers(bl_network *network, bl_num *numbers, int count)
@@ -173,10 +270,10 @@ void bl_gossip_numbers(bl_network *network, bl_num *numbers, int count)
                                        (int)bl_min_int(count - first, BL_GOSSIP_NUMBERS)};
         for (int n = 0; n < args.count; n++) {
             args.in[n] = numbers[first + n];
-            if (network->graph.through_mean)
-                args.halo[n] = bl_network_mean(network, args.in[n]);
+            args.halo[n] = halo_for(network, args.in[n]);
             args.out[n] = numbers[first + n] = bl_number(plan, network->links.agents, 0);
         }
+        bl_border_trade_numbers(&network->exchange, &args);
         BL_RECORD_ARGS(plan, gossip_numbers, &args);
     }
     bl_charge(plan, (bl_cost){.floats = count});
@@ -185,14 +282,17 @@ void bl_gossip_numbers(bl_network *network, bl_num *numbers, int count)
 void bl_network_average(bl_network *network, bl_vec out, bl_vec in)
 {
     bl_average(network->plan, out, in);
+    bl_ranks_average(network->plan, network->ranks, network->share.agents, out);
 }
 
 bl_num bl_network_mean(bl_network *network, bl_num num)
 {
-    return bl_mean(network->plan, num);
+    return bl_ranks_mean(network->plan, network->ranks, network->share.agents,
+                         bl_mean(network->plan, num));
 }
 
 bl_num bl_network_max(bl_network *network, bl_num num)
 {
-    return bl_total(network->plan, BL_TOTAL_MAX, num);
+    return bl_ranks_total(network->plan, network->ranks, BL_TOTAL_MAX,
+                          bl_total(network->plan, BL_TOTAL_MAX, num));
 }

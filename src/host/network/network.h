@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/options.h"
-#include "plan/algebra.h"
+#include "network/ranks.h"
 
 typedef struct bl_network bl_network;
 
@@ -22,6 +22,10 @@ const bl_topology *bl_topology_at(int index);
 bl_status bl_network_new(const void *options, uint64_t seed, bl_network **out, bl_error *err);
 void bl_network_free(bl_network *network);
 
+/* Keeps this rank's range of the agents, which it gives; all of them with NULL ranks. Call it before
+ * bl_network_open. The network must then outlive the plan's programs. */
+bl_status bl_network_split(bl_network *network, bl_ranks *ranks, bl_agents *held, bl_error *err);
+
 typedef struct {
     const char *topology;
     int64_t agents, edges;
@@ -40,7 +44,7 @@ void bl_network_open(bl_network *network, bl_plan *plan);
 /* Draws the links that are up until the next such call. A round starts with it. */
 void bl_network_begin_round(bl_network *network);
 
-/* Each gossip charges what one agent broadcasts. Its operands have a row per agent. */
+/* Each gossip charges what one agent broadcasts. Its operands have a row per agent held. */
 
 typedef struct {
     bl_vec out; /* may be among the terms */

@@ -101,7 +101,7 @@ static void place_rows(const layout *job, bl_gossip_schedule *schedule)
                 other / schedule->segment != agent / schedule->segment)
                 places[other] = -1;
         }
-    for (int32_t row = 0; row <= graph->agents; row++)
+    for (int32_t row = 0; row < graph->agents + graph->halo; row++)
         if (places[row] < 0) {
             places[row] = ~(int32_t)schedule->staged_count;
             job->staged[schedule->staged_count++] = row;
@@ -150,8 +150,8 @@ bl_gossip_schedule bl_schedule_gossip(bl_plan *plan, const bl_graph *graph, int6
                         .real_size = (int64_t)bl_real_size(plan),
                         .threads = bl_plan_device(plan)->threads,
                         .spans = BL_NEW(&pool, int32_t, graph->agents),
-                        .places = BL_NEW(&pool, int32_t, graph->agents + 1),
-                        .staged = BL_NEW(&pool, int32_t, graph->agents + 1),
+                        .places = BL_NEW(&pool, int32_t, graph->agents + graph->halo),
+                        .staged = BL_NEW(&pool, int32_t, graph->agents + graph->halo),
                         .link_places = BL_NEW(&pool, int32_t, graph->offsets[graph->agents])};
     bl_gossip_schedule schedule = {0};
     if (job.spans && job.places && job.staged && job.link_places)

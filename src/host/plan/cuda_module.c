@@ -1,12 +1,8 @@
 #include "plan/cuda_module.h"
 
+#include "core/module.h"
+
 #include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #define MODULE "libbilevel-cuda.so"
 
@@ -36,37 +32,19 @@ static bl_status start_driver(bl_error *err)
                    result, text ? text : "unknown");
 }
 
-/* The folder of the program or library that holds this code. */
-static bool find_home(char home[PATH_MAX])
-{
-    Dl_info info;
-    struct link_map *holder;
-    if (!dladdr1((const void *)find_home, &info, (void **)&holder, RTLD_DL_LINKMAP) ||
-        !realpath(*holder->l_name ? holder->l_name : "/proc/self/exe", home))
-        return false;
-    *strrchr(home, '/') = '\0';
-    return true;
-}
-
 static bl_status open_module(void **module, bl_error *err)
 {
-    static const char *const folders[] = {".", "../lib", "../" BL_LIBDIR};
-    char home[PATH_MAX], path[2 * PATH_MAX];
-    const bool at_home = find_home(home);
-    for (size_t i = 0; at_home && i < sizeof folders / sizeof *folders; i++) {
-        snprintf(path, sizeof path, "%s/%s/" MODULE, home, folders[i]);
-        if (access(path, F_OK) != 0)
-            continue;
-        *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        return *module ? BL_OK
-                       : bl_fail(err, BL_ERR_CONFIG,
-                                 "cannot load " MODULE ", which needs cuBLAS and cuSPARSE on the "
-                                 "library path: %s",
-                                 dlerror());
-    }
-    return bl_fail(err, BL_ERR_CONFIG,
-                   "this build cannot use the GPU: " MODULE " is missing; build again with the "
-                   "CUDA toolkit installed");
+    bl_path path;
+    if (!bl_find_module(MODULE, &path))
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "this build cannot use the GPU: " MODULE " is missing; build again with the "
+                       "CUDA toolkit installed");
+    *module = dlopen(path.text, RTLD_NOW | RTLD_LOCAL);
+    return *module ? BL_OK
+                   : bl_fail(err, BL_ERR_CONFIG,
+                             "cannot load " MODULE ", which needs cuBLAS and cuSPARSE on the "
+                             "library path: %s",
+                             dlerror());
 }
 
 /* The module is never closed, so later calls only look it up. */

@@ -199,9 +199,16 @@ bl_num bl_keep_number(bl_plan *plan, const char *name, bl_num num)
     return num;
 }
 
+bl_num bl_keep_counter(bl_plan *plan, const char *name)
+{
+    const bl_num num = bl_number(plan, 1, 0);
+    keep(plan, name, (bl_state){.kind = BL_STATE_NUMBER, .num = num, .common = true});
+    return num;
+}
+
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count)
 {
-    keep(plan, name, (bl_state){.kind = BL_STATE_HOST, .host = values, .host_count = count});
+    keep(plan, name, (bl_state){.kind = BL_STATE_HOST, .host = values, .host_count = count, .common = true});
 }
 
 const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count)

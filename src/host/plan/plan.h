@@ -56,11 +56,14 @@ typedef struct {
     bl_num num;
     double *host; /* for solvers that decide on the host */
     int64_t host_count;
+    bool common; /* it belongs to no agent, even where a process holds just one */
 } bl_state;
 
 /* Each gives its argument back. The name is copied. */
 bl_vec bl_keep_vector(bl_plan *plan, const char *name, bl_vec vec);
 bl_num bl_keep_number(bl_plan *plan, const char *name, bl_num num);
+/* Makes and keeps one number, from 0, that is common to all agents. */
+bl_num bl_keep_counter(bl_plan *plan, const char *name);
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count);
 const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count);
 

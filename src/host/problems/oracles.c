@@ -50,10 +50,18 @@ static bl_vec answers(bl_problem *problem, bl_space space, bl_vec out)
     return working(problem, EACH_AGENT, space, problem->context.agents.count);
 }
 
+/* Whether the problem's answer leaves out the agents of other ranks, and must not. */
+static bool needs_other_ranks(const bl_problem *problem, bl_vec vec)
+{
+    return problem->context.ranks && !problem->pools_all && bl_asks_for_mean(problem, vec);
+}
+
 static void gather(bl_problem *problem, bl_vec out, bl_vec each)
 {
     if (each.data != out.data)
         bl_average(problem->plan, out, each);
+    if (needs_other_ranks(problem, out))
+        bl_ranks_average(problem->plan, problem->context.ranks, problem->context.agents, out);
 }
 
 /* The oracles, uncharged. */
@@ -71,7 +79,9 @@ static void gradient(bl_problem *problem, bl_gradient_call call)
     problem->ops->gradient(problem, &each);
     gather(problem, call.out_x, each.out_x);
     gather(problem, call.out_y, each.out_y);
-    if (each.value.data != call.value.data)
+    if (call.value.data && needs_other_ranks(problem, call.y))
+        bl_assign(problem->plan, call.value, bl_problem_mean(problem, each.value));
+    else if (each.value.data != call.value.data)
         bl_assign(problem->plan, call.value, bl_mean(problem->plan, each.value));
 }
 
@@ -137,6 +147,29 @@ static void descend(bl_problem *problem, bl_vec x, bl_lane lane, int64_t steps)
     bl_repeat(plan, bl_end(plan), steps);
 }
 
+static void take_norms(bl_plan *plan, bl_point d, const bl_num norm2[3])
+{
+    const bl_vec parts[] = {d.x, d.y, d.v};
+    for (int b = 0; b < 3; b++)
+        if (norm2[b].data)
+            bl_reduce(plan, BL_REDUCE_DOT, norm2[b], parts[b], parts[b]);
+}
+
+static bool fused_directions(bl_problem *problem, bl_point at, bl_point d, const bl_num norm2[3])
+{
+    if (!problem->ops->directions || needs_averaging(problem, at.y))
+        return false;
+    if (!needs_other_ranks(problem, at.y))
+        return problem->ops->directions(problem, at, d, norm2);
+    if (!problem->ops->directions(problem, at, d, (const bl_num[3]){{0}}))
+        return false;
+    gather(problem, d.x, d.x);
+    gather(problem, d.y, d.y);
+    gather(problem, d.v, d.v);
+    take_norms(problem->plan, d, norm2);
+    return true;
+}
+
 static void directions(bl_problem *problem, bl_point at, bl_point d, const bl_num norm2[3])
 {
     bl_plan *plan = problem->plan;
@@ -155,10 +188,7 @@ static void directions(bl_problem *problem, bl_point at, bl_point d, const bl_nu
         if (d.v.data)
             bl_combine(plan, d.v, BL_SUM(bl_plus(d.v), bl_minus(fy)));
     }
-    const bl_vec parts[] = {d.x, d.y, d.v};
-    for (int b = 0; b < 3; b++)
-        if (norm2[b].data)
-            bl_reduce(plan, BL_REDUCE_DOT, norm2[b], parts[b], parts[b]);
+    take_norms(plan, d, norm2);
 }
 
 /* The oracles, charged. */
@@ -215,7 +245,7 @@ void bl_descend(bl_problem *problem, bl_vec x, const bl_lane *lanes, int count, 
         return;
     for (int lane = 0; lane < count; lane++)
         charge_gradients(problem, lanes[lane].f, lanes[lane].g, steps);
-    if (problem->ops->descend && !needs_averaging(problem, x) &&
+    if (problem->ops->descend && !needs_averaging(problem, x) && !needs_other_ranks(problem, x) &&
         problem->ops->descend(problem, x, lanes, count, steps))
         return;
     for (int lane = 0; lane < count; lane++)
@@ -231,8 +261,7 @@ void bl_directions(bl_problem *problem, bl_point at, bl_point d, const bl_num no
         charge_second(problem);
     if (!norm2)
         norm2 = unwanted;
-    if (!problem->ops->directions || needs_averaging(problem, at.y) ||
-        !problem->ops->directions(problem, at, d, norm2))
+    if (!fused_directions(problem, at, d, norm2))
         directions(problem, at, d, norm2);
 }
 
@@ -242,8 +271,10 @@ void bl_penalty_gradient(bl_problem *problem, bl_num penalty, bl_point at, bl_ve
     charge_gradients(problem, one, one, 1);
     charge_gradients(problem, bl_const(0), one, 1);
     if (problem->ops->penalty_gradient && !needs_averaging(problem, z) &&
-        problem->ops->penalty_gradient(problem, penalty, at, z, h))
+        problem->ops->penalty_gradient(problem, penalty, at, z, h)) {
+        gather(problem, h, h);
         return;
+    }
     const bl_vec at_z = working(problem, OTHER, BL_SPACE_X, h.rows);
     gradient(problem, (bl_gradient_call){.f = one, .g = penalty, .x = at.x, .y = at.y, .out_x = h});
     gradient(problem, (bl_gradient_call){.g = penalty, .x = at.x, .y = z, .out_x = at_z});

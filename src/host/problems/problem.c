@@ -50,6 +50,12 @@ void bl_problem_free(bl_problem *problem)
     free(problem);
 }
 
+bl_num bl_problem_mean(bl_problem *problem, bl_num num)
+{
+    return bl_ranks_mean(problem->plan, problem->context.ranks, problem->context.agents,
+                         bl_mean(problem->plan, num));
+}
+
 static int64_t stored_length(const bl_problem *problem, bl_space space)
 {
     return space == BL_SPACE_X ? problem->x_length : problem->y_length;

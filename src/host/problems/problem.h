@@ -5,18 +5,14 @@
 #include "core/options.h"
 #include "core/registry.h"
 #include "data/corpus.h"
-#include "plan/algebra.h"
+#include "network/ranks.h"
 #include "plan/metrics.h"
 
 typedef struct bl_problem bl_problem;
 
-/* The agents of a run, and the range of them that this process holds. */
-typedef struct {
-    int64_t total, first, count;
-} bl_agents;
-
 typedef struct {
     bl_agents agents;
+    bl_ranks *ranks; /* those that hold the other agents */
     uint64_t seed;          /* draws the data: the section's own seed, or the run's */
     uint64_t sampling_seed; /* draws the batches: the run's */
     /* The solver treats entries of x or y one by one, so equal features must stay apart. */
@@ -113,6 +109,7 @@ struct bl_problem {
     int64_t user_x_length;      /* 0: x_length */
     int64_t user_y_shape[2];    /* rows and columns; no columns: a vector; all 0: y_length */
     bool pools;
+    bool pools_all; /* it pools over the agents of other ranks too */
     double work; /* rough operations in one gradient of all agents, for choosing a device */
     bl_constants constants;
     bl_solver_kind certified_kind; /* the widest kind that constants.certified_calls binds */
@@ -120,6 +117,9 @@ struct bl_problem {
 
     /* Set before `open`. */
     bl_plan *plan;
+
+    /* Set while a decentralized solver records. It tells a lone agent's row from the mean. */
+    bool per_agent;
 
     /* Kept by oracles.c. */
     bl_sampling sampling;
@@ -149,6 +149,15 @@ bl_status bl_problem_load(const bl_problem_type *type, const void *options,
                           const bl_problem_context *context, bl_problem **out, bl_error *err);
 bl_status bl_problem_open(bl_problem *problem, bl_plan *plan, bl_error *err);
 void bl_problem_free(bl_problem *problem);
+
+/* Whether an oracle on this vector is the mean over the agents, and not each one's own. */
+static inline bool bl_asks_for_mean(const bl_problem *problem, bl_vec vec)
+{
+    return vec.rows == 1 && !(problem->per_agent && problem->context.agents.count == 1);
+}
+
+/* Records the mean over all agents of a number with a row per agent held, or of their mean. */
+bl_num bl_problem_mean(bl_problem *problem, bl_num num);
 
 /* A zero vector of the problem's stored length. */
 bl_vec bl_problem_vector(bl_problem *problem, bl_space space, int64_t rows);

@@ -4,7 +4,7 @@
 
 #include "types.h"
 
-#define BL_GOSSIP_KERNELS(X) X(gossip) X(gossip_numbers) X(drop_links)
+#define BL_GOSSIP_KERNELS(X) X(gossip) X(gossip_numbers) X(drop_links) X(pack_rows)
 
 /* A neighbour numbered `agents` or more is a row of the halo: values that the agents here read but
  * do not hold. The mean over all agents is such a row, which makes dense graphs cheap. */
@@ -62,8 +62,17 @@ typedef struct {
 /* Sets each weight to 0 with probability `chance`, alike at both ends, and else to `when_up`. */
 typedef struct {
     bl_links links;
+    int64_t all_agents, first_agent;
+    const int32_t *ends; /* by link: the neighbour's number among all agents */
     const void *when_up; /* reals */
     double chance;
     uint64_t seed;
     bl_num round;
 } bl_drop_links_args;
+
+/* Row r of `out` is the sum at agents[r], rounded as a gossip rounds it. */
+typedef struct {
+    bl_vec out;
+    const int32_t *agents;
+    bl_sum sum;
+} bl_pack_rows_args;

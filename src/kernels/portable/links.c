@@ -31,8 +31,8 @@ BL_ITEM(draw_links, bl_drop_links_args)
     const bl_stream stream = {args->seed, BL_PURPOSE('d', 'r', 'o', 'p')};
     const uint64_t round = (uint64_t)bl_num_at(args->round, 0);
     for (int64_t link = links->offsets[item]; link < links->offsets[item + 1]; link++) {
-        const int64_t other = links->neighbours[link];
-        const int64_t pair = bl_min_int(item, other) * links->agents + bl_max_int(item, other);
+        const int64_t own = args->first_agent + item, other = args->ends[link];
+        const int64_t pair = bl_min_int(own, other) * args->all_agents + bl_max_int(own, other);
         const bool down = bl_random_uniform(stream, round, (uint64_t)pair) < args->chance;
         ((real *)links->weights)[link] = down ? 0 : ((const real *)args->when_up)[link];
     }

@@ -257,12 +257,14 @@ static bool penalty_gradient(bl_problem *problem, bl_num penalty, bl_point at, b
     return true;
 }
 
-/* The plain mean over the upper rows. */
-static bl_num row_mean(const setting *in, bl_selection rows, const void *values)
+/* The plain mean over a set, of which `rows` has this rank's part as its upper rows. */
+static bl_num row_mean(const setting *in, bl_set set, bl_selection rows, const void *values)
 {
+    bl_plan *plan = in->problem->plan;
     rows.weight = NULL;
-    return bl_divide(in->problem->plan, row_sum(in, rows, BL_UPPER_ROWS, values),
-                     bl_const((double)rows.longest[BL_UPPER_ROWS]));
+    const bl_num sum = bl_ranks_total(plan, in->problem->context.ranks, BL_TOTAL_SUM,
+                                      row_sum(in, rows, BL_UPPER_ROWS, values));
+    return bl_divide(plan, sum, bl_const((double)in->model->spec.sets[set].count));
 }
 
 static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
@@ -275,16 +277,17 @@ static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
     if (spec->loss != BL_LOSS_SQUARED)
         pass.row_hit = by_place(&in, &in.view->hit, 1);
     record(&in, &pass);
-    bl_publish(plan, metrics, "upper_loss", row_sum(&in, pass.rows, BL_UPPER_ROWS, pass.row_loss));
+    bl_publish(plan, metrics, "upper_loss", bl_problem_mean(problem, row_sum(&in, pass.rows, BL_UPPER_ROWS, pass.row_loss)));
     if (pass.row_hit)
-        bl_publish(plan, metrics, "val_accuracy", row_mean(&in, pass.rows, pass.row_hit));
+        bl_publish(plan, metrics, "val_accuracy", row_mean(&in, BL_VAL, pass.rows, pass.row_hit));
 
     if (spec->sets[BL_TEST].count > 0) {
         pass.rows = in.model->test;
-        record(&in, &pass);
-        bl_publish(plan, metrics, "test_loss", row_mean(&in, pass.rows, pass.row_loss));
+        if (pass.rows.longest[BL_UPPER_ROWS] > 0)
+            record(&in, &pass);
+        bl_publish(plan, metrics, "test_loss", row_mean(&in, BL_TEST, pass.rows, pass.row_loss));
         if (pass.row_hit)
-            bl_publish(plan, metrics, "test_accuracy", row_mean(&in, pass.rows, pass.row_hit));
+            bl_publish(plan, metrics, "test_accuracy", row_mean(&in, BL_TEST, pass.rows, pass.row_hit));
     }
     if (spec->measure)
         spec->measure(spec->context, problem, at, metrics);

@@ -58,7 +58,11 @@ bl_status bl_linear_order_rows(bl_linear *model, bl_error *err)
         BL_TRY(order_part(model, part, in_set, &end, err));
         model->rows.ends[part] = end;
     }
-    for (int64_t i = 0; i < sets[BL_TEST].count; i++)
+    /* Test rows belong to no agent, so each rank takes a part in proportion. */
+    const bl_agents agents = model->rows.problem->context.agents;
+    const int64_t tests = sets[BL_TEST].count;
+    for (int64_t i = tests * agents.first / agents.total;
+         i < tests * (agents.first + agents.count) / agents.total; i++)
         in_set[end++] = i;
     model->rows.ends[BL_TEST] = end;
     model->rows.in_set = in_set;
@@ -199,7 +203,7 @@ void bl_linear_resample(bl_problem *problem)
     draw.turn = problem->sampling.block;
     if (draw.blocks == 0) {
         if (model->draws.rows == 0)
-            model->draws = bl_keep_number(plan, "row_draws", bl_number(plan, 1, 0));
+            model->draws = bl_keep_counter(plan, "row_draws");
         bl_assign(plan, model->draws, bl_add(plan, model->draws, bl_const(1)));
         draw.turn = model->draws;
     }

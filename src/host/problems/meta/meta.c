@@ -87,7 +87,7 @@ static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
         args.value = bl_number(plan, agents, 0);
         BL_RECORD_ARGS(plan, meta, &args);
         bl_publish(plan, metrics, set == BL_META_QUERY ? "query_accuracy" : "test_accuracy",
-                   bl_mean(plan, args.value));
+                   bl_problem_mean(problem, args.value));
     }
 }
 

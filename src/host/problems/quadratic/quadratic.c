@@ -10,7 +10,7 @@ typedef struct {
 static bl_quadratic terms_for(const bl_problem *problem, bl_vec y)
 {
     const quadratic *self = problem->self;
-    return y.rows < problem->context.agents.count ? self->mean : self->agents;
+    return bl_asks_for_mean(problem, y) && problem->context.agents.total > 1 ? self->mean : self->agents;
 }
 
 static void record_gradient(bl_plan *plan, bl_quadratic terms, const bl_gradient_call *call)
@@ -84,7 +84,7 @@ static bl_status load(bl_problem *problem, const void *options, bl_error *err)
     problem->ops = &ops;
     problem->x_length = self->instance.shape.p;
     problem->y_length = self->instance.shape.q;
-    problem->pools = true;
+    problem->pools = problem->pools_all = true;
     problem->work = 2 * (double)(problem->context.agents.total * self->instance.row_length);
     return BL_OK;
 }
