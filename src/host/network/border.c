@@ -30,8 +30,8 @@ bl_border bl_border_new(const bl_exchange *exchange, int64_t length)
     const bl_vec rows = bl_vector(plan, share->received + 1 + share->packed_count, length);
     bl_border border = {rows, bl_rows(plan, rows, share->received, 1), rows.data};
     if (share->peer_count > 0 && bl_plan_device(plan)->kind != BL_CPU)
-        border.on_host = host_memory(exchange, (share->received + 1 + share->sent) * length,
-                                     bl_real_size(plan));
+        border.on_host =
+            host_memory(exchange, (share->received + 1 + share->sent) * length, bl_real_size(plan));
     return border;
 }
 
@@ -72,7 +72,8 @@ void bl_border_send(const bl_exchange *exchange, bl_border border, bl_sum mixed)
         return;
     bl_plan *plan = exchange->plan;
     if (share->packed_count > 0)
-        BL_RECORD(plan, pack_rows, bl_rows(plan, border.rows, share->received + 1, share->packed_count),
+        BL_RECORD(plan, pack_rows,
+                  bl_rows(plan, border.rows, share->received + 1, share->packed_count),
                   exchange->packed, mixed);
     bl_record_host(plan, send_rows, &(rows_call){exchange, border}, sizeof(rows_call));
 }

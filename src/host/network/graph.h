@@ -36,7 +36,7 @@ typedef struct {
     /* The links are not the edges: some lead to node `agents`, the mean over all agents. */
     bool through_mean;
     int64_t halo; /* in a part of a graph: how many nodes after the agents a link may lead to */
-    double gap; /* NAN where no closed form is known */
+    double gap;   /* NAN where no closed form is known */
 } bl_graph;
 
 /* Allocates the arrays, for `links` links. */

@@ -22,8 +22,8 @@ const bl_topology *bl_topology_at(int index);
 bl_status bl_network_new(const void *options, uint64_t seed, bl_network **out, bl_error *err);
 void bl_network_free(bl_network *network);
 
-/* Keeps this rank's range of the agents, which it gives; all of them with NULL ranks. Call it before
- * bl_network_open. The network must then outlive the plan's programs. */
+/* Keeps this rank's range of the agents, which it gives; all of them with NULL ranks. Call it
+ * before bl_network_open. The network must then outlive the plan's programs. */
 bl_status bl_network_split(bl_network *network, bl_ranks *ranks, bl_agents *held, bl_error *err);
 
 typedef struct {

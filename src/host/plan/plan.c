@@ -208,7 +208,8 @@ bl_num bl_keep_counter(bl_plan *plan, const char *name)
 
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count)
 {
-    keep(plan, name, (bl_state){.kind = BL_STATE_HOST, .host = values, .host_count = count, .common = true});
+    keep(plan, name,
+         (bl_state){.kind = BL_STATE_HOST, .host = values, .host_count = count, .common = true});
 }
 
 const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count)

@@ -12,7 +12,7 @@ typedef struct bl_problem bl_problem;
 
 typedef struct {
     bl_agents agents;
-    bl_ranks *ranks; /* those that hold the other agents */
+    bl_ranks *ranks;        /* those that hold the other agents */
     uint64_t seed;          /* draws the data: the section's own seed, or the run's */
     uint64_t sampling_seed; /* draws the batches: the run's */
     /* The solver treats entries of x or y one by one, so equal features must stay apart. */
@@ -110,7 +110,7 @@ struct bl_problem {
     int64_t user_y_shape[2];    /* rows and columns; no columns: a vector; all 0: y_length */
     bool pools;
     bool pools_all; /* it pools over the agents of other ranks too */
-    double work; /* rough operations in one gradient of all agents, for choosing a device */
+    double work;    /* rough operations in one gradient of all agents, for choosing a device */
     bl_constants constants;
     bl_solver_kind certified_kind; /* the widest kind that constants.certified_calls binds */
     uint64_t data_digest;          /* changes when data read from files does */

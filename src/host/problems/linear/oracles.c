@@ -277,7 +277,8 @@ static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
     if (spec->loss != BL_LOSS_SQUARED)
         pass.row_hit = by_place(&in, &in.view->hit, 1);
     record(&in, &pass);
-    bl_publish(plan, metrics, "upper_loss", bl_problem_mean(problem, row_sum(&in, pass.rows, BL_UPPER_ROWS, pass.row_loss)));
+    bl_publish(plan, metrics, "upper_loss",
+               bl_problem_mean(problem, row_sum(&in, pass.rows, BL_UPPER_ROWS, pass.row_loss)));
     if (pass.row_hit)
         bl_publish(plan, metrics, "val_accuracy", row_mean(&in, BL_VAL, pass.rows, pass.row_hit));
 
@@ -287,7 +288,8 @@ static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
             record(&in, &pass);
         bl_publish(plan, metrics, "test_loss", row_mean(&in, BL_TEST, pass.rows, pass.row_loss));
         if (pass.row_hit)
-            bl_publish(plan, metrics, "test_accuracy", row_mean(&in, BL_TEST, pass.rows, pass.row_hit));
+            bl_publish(plan, metrics, "test_accuracy",
+                       row_mean(&in, BL_TEST, pass.rows, pass.row_hit));
     }
     if (spec->measure)
         spec->measure(spec->context, problem, at, metrics);

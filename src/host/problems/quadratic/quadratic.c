@@ -10,7 +10,8 @@ typedef struct {
 static bl_quadratic terms_for(const bl_problem *problem, bl_vec y)
 {
     const quadratic *self = problem->self;
-    return bl_asks_for_mean(problem, y) && problem->context.agents.total > 1 ? self->mean : self->agents;
+    return bl_asks_for_mean(problem, y) && problem->context.agents.total > 1 ? self->mean
+                                                                             : self->agents;
 }
 
 static void record_gradient(bl_plan *plan, bl_quadratic terms, const bl_gradient_call *call)
