@@ -160,6 +160,7 @@ Test(report, traces_read_the_same_however_they_were_saved)
         "step,loss\n0,1.5\n1,0.25",
         "\xef\xbb\xbf\"step\",\"loss\"\r\n0, 1.5\r\n\r\n1, 0.25\r\n",
         "My run\nstep;loss\n0;1,5\n1;0,25\n",
+        "step,loss\ncount,nats\n0,1.5\n1,0.25\n",
         "# step\tloss\n0\t1.5\n1\t2.5e-1\n",
         ",step,loss\n0,0,1.5,\n1,1,0.25,\n",
     };

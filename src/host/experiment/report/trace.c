@@ -18,6 +18,7 @@ typedef struct {
     bl_text text;
     struct csv_parser parser;
     int64_t rows_seen, capacity;
+    int header_rank;
     cell_kind column_kinds[MOST_COLUMNS];
 
     /* The line in hand. Its names are collected only until the first row of numbers. */
@@ -32,7 +33,8 @@ static cell_kind read_cell(char *cell, size_t size, bool decimal_comma, double *
 {
     const bl_span span = {cell, cell + size};
     *value = NAN;
-    if (size == 0 || bl_span_is(span, "na") || bl_span_is(span, "null") || bl_span_is(span, "none"))
+    if (size == 0 || bl_span_is(span, "na") || bl_span_is(span, "n/a") ||
+        bl_span_is(span, "null") || bl_span_is(span, "none"))
         return CELL_EMPTY;
     char *comma = decimal_comma ? memchr(cell, ',', size) : NULL;
     if (comma)
@@ -130,7 +132,8 @@ static bl_status take_row(reader *r, bl_error *err)
     return BL_OK;
 }
 
-/* The header is the last line of text before the numbers. NumPy writes it as a comment. */
+/* The header is the first of the fullest lines before the numbers, which passes over titles above
+ * it and units below it. A comment serves if there is no other, as NumPy writes it so. */
 static bl_status take_line(reader *r, bl_span line, bl_error *err)
 {
     const bool comment = line.first < line.last && *line.first == '#';
@@ -141,10 +144,15 @@ static bl_status take_line(reader *r, bl_span line, bl_error *err)
     int filled = 0;
     for (int c = 0; c < r->fields; c++)
         filled += r->kinds[c] != CELL_EMPTY;
-    if (filled == 0 || (comment && r->fields < r->trace->columns))
+    if (filled == 0)
         return BL_OK;
-    return r->rows_seen == 0 && (comment || !r->has_number) ? take_header(r, err)
-                                                            : take_row(r, err);
+    if (r->rows_seen > 0 || (r->has_number && !comment))
+        return take_row(r, err);
+    const int rank = filled + (comment ? 0 : MOST_COLUMNS);
+    if (rank <= r->header_rank)
+        return BL_OK;
+    r->header_rank = rank;
+    return take_header(r, err);
 }
 
 static bl_status take_lines(reader *r, FILE *file, bl_error *err)
