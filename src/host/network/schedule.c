@@ -53,8 +53,8 @@ static int64_t best_reach(const layout *job, int64_t *rows)
 /* Equal pieces of whole blocks, of at most about so many bytes. */
 static int64_t piece_within(const layout *job, int64_t bytes)
 {
-    const int64_t block = NARROWEST / job->real_size;
-    const int64_t most = bl_max_int(bytes / NARROWEST, 1) * block;
+    const int64_t unit = bytes >= 2 * (int64_t)NARROWEST ? 2 * NARROWEST : NARROWEST;
+    const int64_t block = unit / job->real_size, most = bl_max_int(bytes / unit, 1) * block;
     const int64_t pieces = bl_div_up(job->length, most);
     return bl_min_int(bl_round_up(bl_div_up(job->length, pieces), block), job->length);
 }
@@ -71,6 +71,8 @@ static bl_gossip_schedule cut_for_cpu(const layout *job)
     else if (job->threads > 1)
         segments = job->threads * bl_min_int(bl_div_up(agents, job->threads * 64 * (reach + 1)),
                                              SEGMENTS_PER_THREAD);
+    /* A load stalls if it shares a register's width with a row that has just been stored. */
+    reach = bl_max_int(reach, NARROWEST / row_bytes);
     const int64_t window = bl_min_int(2 * reach + 1, agents);
     return (bl_gossip_schedule){.segment = bl_div_up(agents, segments),
                                 .reach = reach,

@@ -2,8 +2,9 @@
 #include "cpu/parallel.h"
 #include "cpu/simd.h"
 
-/* A block is this many registers of one row. Rows are asked for about so many bytes early. */
-enum { WIDES = 4, BLOCK = WIDES * BL_WIDE, PREFETCH_BYTES = 3072 };
+/* A block is up to this many registers of one row. Rows are asked for about so many bytes early. */
+enum { WIDES = BL_WIDE_BYTES == 64 ? 8 : 4, BLOCK = WIDES * BL_WIDE, PREFETCH_BYTES = 3072 };
+enum { ROW_WORK = 64 }; /* what a row costs beyond its entries */
 
 /* One band of columns. */
 typedef struct {
@@ -141,15 +142,18 @@ static void take_step(const piece *part, const step *now)
     int64_t at = 0;
     for (; at + BLOCK <= width; at += BLOCK)
         step_block(part, now, (block){at, WIDES, BL_WIDE});
-    const int64_t wides = bl_div_up(width - at, BL_WIDE), tail = width - at - (wides - 1) * BL_WIDE;
-    if (wides == 1)
-        step_block(part, now, (block){at, 1, tail});
-    else if (wides == 2)
-        step_block(part, now, (block){at, 2, tail});
-    else if (wides == 3)
-        step_block(part, now, (block){at, 3, tail});
-    else if (wides == WIDES)
-        step_block(part, now, (block){at, WIDES, tail});
+    for (; at < width; at += 4 * (int64_t)BL_WIDE) {
+        const int64_t wides = bl_min_int(bl_div_up(width - at, BL_WIDE), 4);
+        const int64_t tail = bl_min_int(width - at - (wides - 1) * BL_WIDE, BL_WIDE);
+        if (wides == 1)
+            step_block(part, now, (block){at, 1, tail});
+        else if (wides == 2)
+            step_block(part, now, (block){at, 2, tail});
+        else if (wides == 3)
+            step_block(part, now, (block){at, 3, tail});
+        else
+            step_block(part, now, (block){at, 4, tail});
+    }
 }
 
 BL_INLINE void aim_mixing(step *now, const piece *part, int64_t agent, int64_t end)
@@ -247,8 +251,9 @@ BL_KERNEL(gossip)
     for (; job.first < args->out.length; job.first += schedule->band) {
         job.width = bl_min_int(schedule->band, args->out.length - job.first);
         job.pieces = bl_div_up(job.width, schedule->piece);
-        bl_cpu_run(device, stage_tasks, &job, schedule->staged_count, (double)(job.width + BLOCK));
+        bl_cpu_run(device, stage_tasks, &job, schedule->staged_count,
+                   (double)(job.width + ROW_WORK));
         bl_cpu_run(device, mix_tasks, &job, segments * job.pieces,
-                   (double)(2 * schedule->segment * (schedule->piece + BLOCK)));
+                   (double)(2 * schedule->segment * (schedule->piece + ROW_WORK)));
     }
 }

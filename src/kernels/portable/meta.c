@@ -1,6 +1,6 @@
 /* The oracles of meta-learning. A team takes one task of one agent through the hidden layer and
  * its head; the gradient of the hidden layer is then gathered over the agent's tasks. */
-#include "math/wide.h"
+#include "math/lanes.h"
 
 /* Both matrix products go by tiles of ROWS rows and WIDES registers of hidden units. */
 enum { ROWS = 6, WIDES = 2, UNITS = WIDES * BL_WIDE };
@@ -96,23 +96,6 @@ BL_DEVICE_FUNCTION void hidden_layer(const bl_meta_args *args, const task_view *
     bl_team_sync();
 }
 
-BL_DEVICE_FUNCTION void fold(real *lanes, int half)
-{
-    for (int i = 0; i < half; i++)
-        lanes[i] += lanes[i + half];
-}
-
-BL_DEVICE_FUNCTION real sum_of_lanes(wide value)
-{
-    real lanes[BL_WIDE];
-    wide_store(lanes, value);
-    fold(lanes, BL_WIDE / 2);
-    fold(lanes, BL_WIDE / 4);
-    fold(lanes, BL_WIDE / 8);
-    fold(lanes, BL_WIDE / 16);
-    return lanes[0];
-}
-
 /* out = heads phi, for the first `count` samples. */
 BL_DEVICE_FUNCTION void logits(const task_view *view, const real *heads, int64_t count, real *out)
 {
@@ -123,7 +106,7 @@ BL_DEVICE_FUNCTION void logits(const task_view *view, const real *heads, int64_t
             for (int64_t unit = 0; unit < view->hidden; unit += UNITS)
                 for (int64_t at = unit; at < unit + UNITS; at += BL_WIDE)
                     sum += wide_load(phi + at) * wide_load(head + at);
-            out[way * view->samples + sample] = sum_of_lanes(sum);
+            out[way * view->samples + sample] = bl_sum_of_lanes(sum);
         }
 }
 

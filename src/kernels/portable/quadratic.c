@@ -1,5 +1,5 @@
 /* The oracles of the quadratic problem, with a team for each agent. */
-#include "math/wide.h"
+#include "math/lanes.h"
 
 /* The analyzer cannot see that an output always comes with its inputs. */
 /* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
@@ -21,6 +21,22 @@ BL_DEVICE_FUNCTION wide difference(const real *a, const real *b, int64_t first, 
     return wide_load_part(a + first, count) - wide_load_part(b + first, count);
 }
 
+/* Stores part of an agent's output, and gives its squared norm. */
+BL_DEVICE_FUNCTION double put(bl_vec out, int64_t agent, wide value, int64_t first, int64_t count)
+{
+    wide_store_part(bl_row(out, agent) + first, value, count);
+    return bl_sum_of_lanes(value * value);
+}
+
+BL_DEVICE_FUNCTION void store_norm2(bl_num out, int64_t agent, double part)
+{
+    if (!out.data)
+        return;
+    const double sum = bl_team_sum(part);
+    if (bl_team_leads())
+        out.data[agent] = sum;
+}
+
 BL_DEVICE_FUNCTION void x_output(const bl_quadratic_args *args, int64_t agent)
 {
     const bl_quadratic *problem = &args->problem;
@@ -28,13 +44,15 @@ BL_DEVICE_FUNCTION void x_output(const bl_quadratic_args *args, int64_t agent)
     const real *terms = bl_row(problem->terms, agent);
     const real f = (real)(problem->reg * bl_num_at(args->f, agent));
     const real pull = (real)bl_num_at(args->pull, agent);
+    double norm2 = 0;
     BL_EACH (i, bl_div_up(p, BL_WIDE)) {
         const int64_t first = i * BL_WIDE, count = bl_min_int(BL_WIDE, p - first);
         const wide fx = difference(bl_row(args->at.x, agent), terms + problem->d, first, count);
         const wide pulled = product(terms + problem->b_by_y, bl_row(args->pulled, agent),
                                     problem->q, p, first, count);
-        wide_store_part(bl_row(args->out.x, agent) + first, f * fx + pull * pulled, count);
+        norm2 += put(args->out.x, agent, f * fx + pull * pulled, first, count);
     }
+    store_norm2(args->norm2[0], agent, norm2);
 }
 
 BL_DEVICE_FUNCTION void y_and_v_outputs(const bl_quadratic_args *args, int64_t agent)
@@ -43,6 +61,7 @@ BL_DEVICE_FUNCTION void y_and_v_outputs(const bl_quadratic_args *args, int64_t a
     const int64_t p = problem->p, q = problem->q;
     const real *terms = bl_row(problem->terms, agent), *a = terms + problem->a;
     const real *x = bl_row(args->at.x, agent), *y = bl_row(args->at.y, agent);
+    double y_norm2 = 0, v_norm2 = 0;
     BL_EACH (i, bl_div_up(q, BL_WIDE)) {
         const int64_t first = i * BL_WIDE, count = bl_min_int(BL_WIDE, q - first);
         const wide fy = difference(y, terms + problem->c, first, count);
@@ -52,27 +71,16 @@ BL_DEVICE_FUNCTION void y_and_v_outputs(const bl_quadratic_args *args, int64_t a
                             wide_load_part(terms + problem->b + first, count);
             const wide sum =
                 (real)bl_num_at(args->f_in_y, agent) * fy + (real)bl_num_at(args->g, agent) * gy;
-            wide_store_part(bl_row(args->out.y, agent) + first, sum, count);
+            y_norm2 += put(args->out.y, agent, sum, first, count);
         }
         if (args->out.v.data) {
             const wide hvp = product(a, bl_row(args->at.v, agent), q, q, first, count);
-            wide_store_part(bl_row(args->out.v, agent) + first,
-                            hvp - (real)bl_num_at(args->f, agent) * fy, count);
+            const wide dv = hvp - (real)bl_num_at(args->f, agent) * fy;
+            v_norm2 += put(args->out.v, agent, dv, first, count);
         }
     }
-}
-
-BL_DEVICE_FUNCTION void store_norm2(bl_num out, bl_vec vec, int64_t agent)
-{
-    if (!out.data)
-        return;
-    const real *row = bl_row(vec, agent);
-    double part = 0;
-    BL_EACH (i, vec.length)
-        part += (double)row[i] * row[i];
-    const double sum = bl_team_sum(part);
-    if (bl_team_leads())
-        out.data[agent] = sum;
+    store_norm2(args->norm2[1], agent, y_norm2);
+    store_norm2(args->norm2[2], agent, v_norm2);
 }
 
 BL_TEAM(quadratic_team, bl_quadratic_args)
@@ -80,10 +88,6 @@ BL_TEAM(quadratic_team, bl_quadratic_args)
     if (args->out.x.data)
         x_output(args, team);
     y_and_v_outputs(args, team);
-    bl_team_sync();
-    store_norm2(args->norm2[0], args->out.x, team);
-    store_norm2(args->norm2[1], args->out.y, team);
-    store_norm2(args->norm2[2], args->out.v, team);
 }
 
 BL_KERNEL(quadratic)

@@ -1,0 +1,21 @@
+/* The sum of the entries of a `wide`, in a fixed order. */
+#pragma once
+
+#include "math/wide.h"
+
+BL_DEVICE_FUNCTION void bl_fold_lanes(real *lanes, int half)
+{
+    for (int i = 0; i < half; i++)
+        lanes[i] += lanes[i + half];
+}
+
+BL_DEVICE_FUNCTION real bl_sum_of_lanes(wide value)
+{
+    real lanes[BL_WIDE];
+    wide_store(lanes, value);
+    bl_fold_lanes(lanes, BL_WIDE / 2);
+    bl_fold_lanes(lanes, BL_WIDE / 4);
+    bl_fold_lanes(lanes, BL_WIDE / 8);
+    bl_fold_lanes(lanes, BL_WIDE / 16);
+    return lanes[0];
+}
