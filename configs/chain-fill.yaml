@@ -1,7 +1,7 @@
 # One nonconvex chain, filling in from its first link to its last.
 title: The chain filling in
 notes:
-  - The chain has 1,030 levels. A level is filled once its x has come half way to the minimiser.
+  - The chain has 1,023 levels. A level is filled once its x has come half way to the minimiser.
   - The front is the last level that is not exactly zero. It can move by one level a call at most,
     and far ahead of the filled part its values underflow.
 problem: {name: chain-ncsc, kappa: 180, eps: 0.01}

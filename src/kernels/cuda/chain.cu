@@ -68,45 +68,84 @@ BL_DEVICE_FUNCTION void put_back(const chain_round *round, block_span span, int 
     _Pragma("unroll") for (int i = 0, at = (int)threadIdx.x; i < HELD; \
                            i++, at += THREADS) if (at < span.count)
 
+BL_DEVICE_FUNCTION block_span span_of(const chain_round *round)
+{
+    block_span span = {chain_tile_start(round, blockIdx.x), chain_tile_start(round, blockIdx.x + 1),
+                       round->tiles > 1 ? round->steps : 0};
+    span.count = (int)(span.end - span.start + 2 * span.edge) * BL_CHAIN_STRANDS;
+    return span;
+}
+
+typedef struct {
+    chain_weights weights;
+    real size, momentum;
+} step_rule;
+
+BL_DEVICE_FUNCTION step_rule rule_of(const chain_round *round)
+{
+    const bl_lane *lane = &round->lanes[blockIdx.y];
+    return {chain_weigh(&round->chain, lane->f, lane->g), (real)bl_num_at(lane->step, 0),
+            (real)bl_num_at(lane->momentum, 0)};
+}
+
+BL_DEVICE_FUNCTION void take_step(const step_rule *rule, const real *looks, held_entry *entry)
+{
+    const chain_window y = {looks[entry->left], entry->look, looks[entry->right]};
+    const real slope = chain_slope(&rule->weights, y, entry->row, entry->place, 3, entry->x);
+    const real next = BL_DESCENT_NEXT(y.self, slope, rule->size);
+    entry->look = BL_DESCENT_LOOK(next, entry->w, rule->momentum);
+    entry->w = next;
+}
+
 static __global__ void __launch_bounds__(THREADS) advance_kernel(BL_ARGS(chain_round) round)
 {
     __shared__ real looks[2][ENTRIES + 1];
-    block_span span = {chain_tile_start(&round, blockIdx.x),
-                       chain_tile_start(&round, blockIdx.x + 1), round.tiles > 1 ? round.steps : 0};
-    span.count = (int)(span.end - span.start + 2 * span.edge) * BL_CHAIN_STRANDS;
+    const block_span span = span_of(&round);
     held_entry held[HELD];
-    EACH_HELD(i, at)
-    fetch(&round, span, at, &held[i]);
-    EACH_HELD(i, at)
-    describe(&round, span, at, &held[i]);
+    EACH_HELD (i, at)
+        fetch(&round, span, at, &held[i]);
+    EACH_HELD (i, at)
+        describe(&round, span, at, &held[i]);
     if (threadIdx.x < 2)
         looks[threadIdx.x][NOWHERE] = 0;
-
-    const bl_lane *lane = &round.lanes[blockIdx.y];
-    const chain_weights weights = chain_weigh(&round.chain, lane->f, lane->g);
-    const real size = (real)bl_num_at(lane->step, 0), momentum = (real)bl_num_at(lane->momentum, 0);
+    const step_rule rule = rule_of(&round);
     for (int64_t step = 0; step < round.steps; step++) {
-        real *shared = looks[step & 1];
-        EACH_HELD(i, at)
-        shared[at] = held[i].look;
+        EACH_HELD (i, at)
+            looks[step & 1][at] = held[i].look;
         __syncthreads();
-        EACH_HELD(i, at)
-        {
-            held_entry *entry = &held[i];
-            const chain_window y = {shared[entry->left], entry->look, shared[entry->right]};
-            const real slope = chain_slope(&weights, y, entry->row, entry->place, 3, entry->x);
-            const real next = BL_DESCENT_NEXT(y.self, slope, size);
-            entry->look = BL_DESCENT_LOOK(next, entry->w, momentum);
-            entry->w = next;
-        }
+        EACH_HELD (i, at)
+            take_step(&rule, looks[step & 1], &held[i]);
     }
-    EACH_HELD(i, at)
-    put_back(&round, span, at, &held[i]);
+    EACH_HELD (i, at)
+        put_back(&round, span, at, &held[i]);
+}
+
+/* A lone step is bound by memory. This form holds little in registers, so that one block's loads
+ * overlap another's arithmetic. */
+static __global__ void __launch_bounds__(THREADS, 2) lone_step_kernel(BL_ARGS(chain_round) round)
+{
+    __shared__ real looks[ENTRIES + 1];
+    const block_span span = span_of(&round);
+    held_entry held[HELD];
+    EACH_HELD (i, at)
+        fetch(&round, span, at, &held[i]);
+    EACH_HELD (i, at)
+        looks[at] = held[i].look;
+    if (threadIdx.x == 0)
+        looks[NOWHERE] = 0;
+    const step_rule rule = rule_of(&round);
+    __syncthreads();
+    EACH_HELD (i, at) {
+        describe(&round, span, at, &held[i]);
+        take_step(&rule, looks, &held[i]);
+        put_back(&round, span, at, &held[i]);
+    }
 }
 
 static void advance(bl_device *device, const chain_round *round, int count)
 {
-    bl_launch(device, advance_kernel, {round->tiles, count}, THREADS, 0, *round);
+    bl_launch(device, round->steps == 1 ? lone_step_kernel : advance_kernel, {round->tiles, count},
+              THREADS, 0, *round);
 }
 
 BL_KERNEL(chain_descend)
