@@ -7,11 +7,11 @@ notes:
   - F2SA, BSA and TTSA shrink their steps over time, and pay for it on so long a chain.
 problem: {name: chain-stochastic, eps: 0.02, sigma: 1}
 solver:
-  - {name: f2bsa, label: F2BSA, batch: 1, sweep: {problem.kappa: [8, 12, 16, 24, 32]}}
-  - {name: stocbio, label: stocBiO, batch: 1, sweep: {problem.kappa: [8, 12, 16, 24, 32]}}
-  - {name: f2sa, label: F2SA, batch: 1, sweep: {problem.kappa: [4, 6, 8, 12]}}
-  - {name: bsa, label: BSA, batch: 1, sweep: {problem.kappa: [4, 6, 8]}}
-  - {name: ttsa, label: TTSA, batch: 1, sweep: {problem.kappa: [4, 6, 8]}}
+  - {name: f2bsa, label: F2BSA, batch: 1, inner_steps: 1, sweep: {problem.kappa: [8, 12, 16, 24]}}
+  - {name: stocbio, label: stocBiO, batch: 1, sweep: {problem.kappa: [8, 12, 16, 24]}}
+  - {name: f2sa, label: F2SA, batch: 1, inner_steps: 1, sweep: {problem.kappa: [4, 6, 8]}}
+  - {name: bsa, label: BSA, batch: 1, sweep: {problem.kappa: [4, 5, 6]}}
+  - {name: ttsa, label: TTSA, batch: 1, sweep: {problem.kappa: [4, 5, 6]}}
 sweep:
   run.seed: {from: 1, to: 5}
 plots:

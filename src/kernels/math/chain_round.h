@@ -26,7 +26,7 @@ BL_INLINE int64_t chain_tile_start(const chain_round *round, int64_t tile)
 
 BL_INLINE chain_pair chain_whole(const chain_round *round, int64_t lane)
 {
-    const chain_pair pair = {bl_row(round->lanes[lane].w, 0),
+    const chain_pair pair = {(real *)round->lanes[lane].w.data,
                              round->workspace + lane * bl_chain_workspace(&round->chain)};
     return pair;
 }

@@ -8,8 +8,8 @@ BL_ITEM(slope_item, bl_chain_slope_args)
 {
     const bl_chain chain = args->chain;
     const chain_weights weights = chain_weigh(&chain, args->f, args->g);
-    const real *__restrict__ x = bl_row(args->x, 0), *__restrict__ y = bl_row(args->y, 0);
-    real *__restrict__ out = bl_row(args->out, 0);
+    const real *__restrict__ x = bl_row(args->x, 0), *__restrict__ y = (const real *)args->y.data;
+    real *__restrict__ out = (real *)args->out.data;
     const int64_t group = item % CHAIN_GROUPS * CHAIN_GROUP, start = item / CHAIN_GROUPS * RUN;
     const int64_t end = bl_min_int(start + RUN, chain.slots);
     const wide strands = group_strands(group);
@@ -40,8 +40,10 @@ BL_KERNEL(chain_slope)
 
 BL_DEVICE_FUNCTION wide difference(const bl_chain_cross_args *args, int64_t slot, int64_t group)
 {
-    const wide y = chain_slot(&args->chain, bl_row(args->y, 0), slot, group);
-    return args->less.data ? y - chain_slot(&args->chain, bl_row(args->less, 0), slot, group) : y;
+    const wide y = chain_slot(&args->chain, (const real *)args->y.data, slot, group);
+    return args->less.data
+               ? y - chain_slot(&args->chain, (const real *)args->less.data, slot, group)
+               : y;
 }
 
 BL_ITEM(cross_item, bl_chain_cross_args)

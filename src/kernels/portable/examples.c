@@ -12,7 +12,7 @@ BL_DEVICE_FUNCTION const real *row_of(const bl_matrix_product *args, int64_t row
 
 BL_DEVICE_FUNCTION const real *input_for(const bl_matrix_product *args, int64_t row)
 {
-    return bl_row(args->in, 0) + row / args->rows * args->columns;
+    return (const real *)args->in.data + row / args->rows * args->columns;
 }
 
 BL_ITEM(project_item, bl_matrix_product)
@@ -47,7 +47,7 @@ BL_ITEM(expand_item, bl_matrix_product)
     const int64_t pieces = bl_div_up(args->columns, BL_WIDE);
     const int64_t block = item / pieces, column = item % pieces * BL_WIDE;
     const wide sum = matrix_blend(row_of(args, block * args->rows), args->rows, args->columns,
-                                  bl_row(args->in, 0) + block * args->rows, column);
+                                  (const real *)args->in.data + block * args->rows, column);
     matrix_store(bl_row(args->out, 0) + block * args->columns + column, sum,
                  args->columns - column);
 }

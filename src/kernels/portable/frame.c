@@ -18,7 +18,7 @@ BL_DEVICE_FUNCTION double team_norm(const real *vector, int64_t length)
 BL_DEVICE_FUNCTION bool absorb(bl_vec basis, int64_t seen, real *overlaps)
 {
     const int64_t length = basis.length;
-    real *rows = bl_row(basis, 0), *vector = rows + seen * length;
+    real *rows = (real *)basis.data, *vector = rows + seen * length;
     const double whole = team_norm(vector, length);
     for (int pass = 0; pass < 2 && whole > 0; pass++) {
         BL_EACH (row, seen)
@@ -45,7 +45,7 @@ BL_TEAM(reveal_team, revealing)
     const int64_t clock = (int64_t)bl_num_at(call->clock, 0), length = call->basis.length;
     if (clock >= call->calls)
         return;
-    real *basis = bl_row(call->basis, 0);
+    real *basis = (real *)call->basis.data;
     int64_t seen = (int64_t)bl_num_at(call->seen, 0);
     if (call->query.data) {
         BL_EACH (i, length)

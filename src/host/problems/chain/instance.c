@@ -76,7 +76,7 @@ static double length_of(const void *context, double kappa, double eps)
     const bl_chain_instance *instance = context;
     const shape s = shape_of(instance, kappa, eps);
     const bool too_short = s.nodes < (instance->family == BL_CHAIN_NONCONVEX ? 3 : 2);
-    return too_short ? 0 : s.nodes + (s.nodes - 1) * s.path;
+    return too_short ? 0 : BL_CHAIN_STRANDS * ceil(s.nodes / BL_CHAIN_STRANDS) * (s.path + 1);
 }
 
 /* sinh(t) - t, without the cancellation. */
@@ -207,7 +207,7 @@ bl_status bl_chain_design(const char *name, bl_chain_family family, const bl_cha
 
     const shape s = shape_of(out, kappa, eps);
     out->chain = chain_of(out, &s);
-    out->levels = (int64_t)length_of(out, kappa, eps);
+    out->levels = out->chain.nodes + (out->chain.nodes - 1) * out->chain.path;
     out->constants = constants_of(&out->chain, options->ell_g);
     certify(out, &s);
     return BL_OK;

@@ -7,7 +7,7 @@
 typedef struct {
     const char *name;
     const void *options;
-    /* The entries of y; 0 if the chain would be too short. */
+    /* The stored entries of y; 0 if the chain would be too short. */
     double (*length)(const void *options, double kappa, double eps);
     double kappa, least_kappa;
     double eps; /* NAN if the length was given instead */

@@ -67,7 +67,11 @@ static void answer(bl_problem *problem, const bl_gradient_call *call)
 
 static void gradient(bl_problem *problem, const bl_gradient_call *call)
 {
-    query(problem, call->x, call->y);
+    bl_rotated_chain *self = problem->self;
+    if (self->paired && !bl_is_zero(call->f))
+        self->paired = false;
+    else
+        query(problem, call->x, call->y);
     answer(problem, call);
 }
 
@@ -77,27 +81,12 @@ static void second(bl_problem *problem, bl_point at, bl_vec hvp, bl_vec cross)
              &(bl_gradient_call){.g = bl_const(1), .y = at.v, .out_x = cross, .out_y = hvp});
 }
 
-/* The gradients of f and g at one point are one call, so the adversary must see them as one. */
+/* Declines, but notes that the gradients of f and g that come instead are one call. */
 static bool directions(bl_problem *problem, bl_point at, bl_point d, const bl_num norm2[3])
 {
-    bl_plan *plan = problem->plan;
-    const bl_num one = bl_const(1);
-    gradient(problem, &(bl_gradient_call){.g = one, .x = at.x, .y = at.y, .out_y = d.y});
-    if (d.x.data || d.v.data) {
-        const bl_vec cross = bl_vector_like(plan, at.x), fy = bl_vector_like(plan, at.y);
-        answer(problem,
-               &(bl_gradient_call){.f = one, .x = at.x, .y = at.y, .out_x = d.x, .out_y = fy});
-        second(problem, at, d.v, cross);
-        if (d.x.data)
-            bl_combine(plan, d.x, BL_SUM(bl_plus(d.x), bl_minus(cross)));
-        if (d.v.data)
-            bl_combine(plan, d.v, BL_SUM(bl_plus(d.v), bl_minus(fy)));
-    }
-    const bl_vec parts[] = {d.x, d.y, d.v};
-    for (int i = 0; i < 3; i++)
-        if (norm2[i].data)
-            bl_reduce(plan, BL_REDUCE_DOT, norm2[i], parts[i], parts[i]);
-    return true;
+    (void)at, (void)norm2;
+    ((bl_rotated_chain *)problem->self)->paired = d.y.data && (d.x.data || d.v.data);
+    return false;
 }
 
 /* Part of the gradient of F lies along directions that the adversary has yet to choose. So this

@@ -12,6 +12,7 @@ typedef struct {
     bl_vec x, y, out_x, out_y; /* in the plain chain's coordinates */
     bl_frame_reveal_args adversary[BL_CHAIN_FRAMES];
     bl_num clock; /* the calls so far; absent without an adversary */
+    bool paired;  /* the next gradient of f belongs to the call before it */
 } bl_rotated_chain;
 
 /* Turns a loaded plain chain, whose `self` has room for this struct, into a rotated one. */
