@@ -5,6 +5,7 @@
 #include "experiment/config.h"
 #include "experiment/folder.h"
 #include "experiment/report/report.h"
+#include "mpi/module.h"
 
 typedef struct {
     const char *name;  /* without the dashes; NULL ends a table */
@@ -27,6 +28,11 @@ typedef struct {
     int threads;    /* 0: all cores */
     bl_notes notes; /* to standard error, unless quiet */
     bl_pool pool;   /* lasts as long as the command */
+
+    /* Set by cli_join_ranks, under a launcher of several processes. */
+    bl_ranks *ranks;
+    const bl_mpi_module *mpi;
+    bool stranded; /* the other ranks do not know of this one's failure */
 } cli_call;
 
 typedef struct cli_command {
@@ -63,6 +69,11 @@ bl_status cli_claim_folder(const cli_call *call, const char *stem, bl_folder *fo
 
 /* A file's name without its folders and endings. */
 const char *cli_stem(cli_call *call, const char *path);
+
+/* ranks.c */
+
+/* Starts MPI if a launcher has started several processes, and silences all but rank 0. */
+bl_status cli_join_ranks(cli_call *call, bl_error *err);
 
 /* terminal.c */
 

@@ -85,8 +85,15 @@ int main(int argc, char **argv)
     cli_progress_end();
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == BL_OK)
         status = bl_fail(&err, BL_ERR_IO, "cannot write to standard output: %s", strerror(errno));
-    if (status != BL_OK)
+    if (call.stranded) {
+        cli_say("bilevel: rank %d: %s", call.ranks->rank, err.message);
+        call.mpi->abort(exit_status(status));
+    }
+    status = bl_ranks_agree(call.ranks, status, &err);
+    if (status != BL_OK && bl_leads(call.ranks))
         cli_say("bilevel: %s", err.message);
+    if (call.ranks)
+        call.mpi->leave();
     bl_pool_clear(&call.pool);
     return exit_status(status);
 }

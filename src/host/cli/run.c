@@ -39,9 +39,14 @@ static duration time_text(double seconds)
 static void announce_device(watcher *w, const bl_run *run)
 {
     const bl_device *device = bl_plan_device(run->plan);
-    if (!w->announced[device->kind] && !atomic_exchange(&w->announced[device->kind], true))
-        cli_say("%lld run%s on %s, in %s precision", (long long)w->runs, w->runs == 1 ? "" : "s",
-                device->name, device->precision == BL_DOUBLE ? "double" : "single");
+    if (w->announced[device->kind] || atomic_exchange(&w->announced[device->kind], true))
+        return;
+    char ranks[64] = "";
+    if (run->ranks)
+        snprintf(ranks, sizeof ranks, ", over %d ranks of %d thread%s", run->ranks->count,
+                 device->threads, device->threads == 1 ? "" : "s");
+    cli_say("%lld run%s on %s%s, in %s precision", (long long)w->runs, w->runs == 1 ? "" : "s",
+            device->name, ranks, device->precision == BL_DOUBLE ? "double" : "single");
 }
 
 static void show_progress(void *context, const bl_course *course)
@@ -140,10 +145,14 @@ static bl_status run_into(cli_call *call, const bl_config *config, bl_shard shar
                                       .shard = shard,
                                       .threads = call->threads,
                                       .notes = &call->notes,
+                                      .ranks = call->ranks,
                                       .observer = {&w, show_progress, show_ending, is_interrupted}};
     bl_tally tally;
     cli_catch_signals();
     bl_status status = bl_experiment_run(&experiment, &tally, err);
+    call->stranded = tally.stranded;
+    if (call->stranded || !bl_leads(call->ranks))
+        return status;
     const char *path = folder->path.text;
     const bool reportable = tally.written && w.runs > 0 && status != BL_ERR_IO;
     if (status == BL_OK)
@@ -154,20 +163,29 @@ static bl_status run_into(cli_call *call, const bl_config *config, bl_shard shar
     return status == BL_OK ? reported : status;
 }
 
+static bl_status prepare(cli_call *call, bl_config *config, bl_shard *shard, bl_folder *folder,
+                         bl_error *err)
+{
+    BL_TRY(read_shard(cli_value(call, "shard"), shard, err));
+    BL_TRY(cli_read_config(call, config, err));
+    char stem[NAME_MAX];
+    snprintf(stem, sizeof stem, shard->count > 0 ? "%.150s-shard-%lld-of-%lld" : "%.150s",
+             cli_stem(call, call->operands[0]), (long long)shard->index, (long long)shard->count);
+    return bl_leads(call->ranks) ? cli_claim_folder(call, stem, folder, err) : BL_OK;
+}
+
 static bl_status run(cli_call *call, bl_error *err)
 {
+    BL_TRY(cli_join_ranks(call, err));
+    bl_config config = {0};
     bl_shard shard;
-    bl_config config;
-    BL_TRY(read_shard(cli_value(call, "shard"), &shard, err));
-    BL_TRY(cli_read_config(call, &config, err));
-
-    char stem[NAME_MAX];
-    snprintf(stem, sizeof stem, shard.count > 0 ? "%.150s-shard-%lld-of-%lld" : "%.150s",
-             cli_stem(call, call->operands[0]), (long long)shard.index, (long long)shard.count);
-    bl_folder folder;
-    BL_TRY(cli_claim_folder(call, stem, &folder, err));
-    const bl_status status = run_into(call, &config, shard, &folder, err);
-    bl_folder_release(&folder);
+    bl_folder folder = {0};
+    const bl_status prepared = prepare(call, &config, &shard, &folder, err);
+    bl_status status = bl_ranks_agree(call->ranks, prepared, err);
+    if (status == BL_OK)
+        status = run_into(call, &config, shard, &folder, err);
+    if (prepared == BL_OK && bl_leads(call->ranks))
+        bl_folder_release(&folder);
     return status;
 }
 

@@ -31,17 +31,25 @@ typedef struct {
 /* Where an array of the state lies, in the precision that it has on the device. */
 typedef struct {
     char *memory;
-    int64_t rows, length, size;
+    bool on_host;
+    int64_t rows, length, size; /* the rows of all ranks */
+    bl_ranks *holders;          /* NULL: each rank has it whole */
 } array;
 
-static array array_of(const bl_plan *plan, const bl_state *state)
+static array array_of(const bl_run *run, const bl_state *state)
 {
+    array a = {(char *)state->host, true, 1, state->host_count, sizeof(double)};
     if (state->kind == BL_STATE_VECTOR)
-        return (array){state->vec.data, state->vec.rows, state->vec.length,
-                       (int64_t)bl_real_size(plan)};
+        a = (array){state->vec.data, false, state->vec.rows, state->vec.length,
+                    (int64_t)bl_real_size(run->plan)};
     if (state->kind == BL_STATE_NUMBER)
-        return (array){(char *)state->num.data, state->num.rows, 1, sizeof(double)};
-    return (array){(char *)state->host, 1, state->host_count, sizeof(double)};
+        a = (array){(char *)state->num.data, false, state->num.rows, 1, sizeof(double)};
+    const bl_agents agents = run->problem->context.agents;
+    if (run->solver.type->decentralized && !state->common && a.rows == agents.count) {
+        a.rows = agents.total;
+        a.holders = run->ranks;
+    }
+    return a;
 }
 
 static bl_node *shape_of(bl_pool *pool, array a)
@@ -49,6 +57,40 @@ static bl_node *shape_of(bl_pool *pool, array a)
     return bl_node_scalar(pool, NULL,
                           bl_pool_printf(pool, "%lld x %lld x %lld", (long long)a.rows,
                                          (long long)a.length, (long long)a.size));
+}
+
+/* A walk through the blocks of an array that this rank handles: all of them on rank 0, and its own
+ * on any other. It starts as all zero. */
+typedef struct {
+    int holder;
+    int64_t offset; /* within the holder's rows */
+    size_t size;
+    bool own;
+} block_place;
+
+static bool next_block(array a, block_place *at)
+{
+    const int holders = a.holders ? a.holders->count : 1, rank = a.holders ? a.holders->rank : 0;
+    at->offset += (int64_t)at->size;
+    for (; at->holder < holders; at->holder++, at->offset = 0) {
+        const int64_t bytes = bl_agents_of(a.rows, at->holder, holders).count * a.length * a.size;
+        at->own = at->holder == rank;
+        at->size = (size_t)bl_min_int(BLOCK, bytes - at->offset);
+        if (at->size > 0 && (at->own || rank == 0))
+            return true;
+    }
+    return false;
+}
+
+static void pass_block(bl_ranks *ranks, int from, int to, char *block, size_t size)
+{
+    if (from == to)
+        return;
+    if (ranks->rank == from)
+        ranks->send(ranks, to, block, size);
+    else
+        ranks->receive(ranks, from, block, size);
+    ranks->finish(ranks);
 }
 
 /* Writing */
@@ -59,16 +101,30 @@ static void put(stream *out, const void *bytes, size_t size)
     out->checksum = crc32_z(out->checksum, bytes, size);
 }
 
-static bl_status put_array(stream *out, bl_plan *plan, const bl_state *state, bl_error *err)
+/* Ranks other than 0 have no `out`. */
+static bl_status put_array(stream *out, bl_plan *plan, array a, bl_error *err)
 {
-    const array a = array_of(plan, state);
-    const int64_t bytes = a.rows * a.length * a.size;
     char block[BLOCK];
-    for (int64_t done = 0; done < bytes && !ferror(out->file); done += BLOCK) {
-        const size_t part = (size_t)bl_min_int(BLOCK, bytes - done);
-        if (state->kind != BL_STATE_HOST)
-            BL_TRY(bl_read_array(plan, block, a.memory + done, part, err));
-        put(out, state->kind == BL_STATE_HOST ? a.memory + done : block, part);
+    for (block_place at = {0}; next_block(a, &at) && !(out && ferror(out->file));) {
+        if (a.on_host)
+            memcpy(block, a.memory + at.offset, at.size);
+        else if (at.own)
+            BL_TRY(bl_read_array(plan, block, a.memory + at.offset, at.size, err));
+        pass_block(a.holders, at.holder, 0, block, at.size);
+        if (out)
+            put(out, block, at.size);
+    }
+    return BL_OK;
+}
+
+static bl_status put_arrays(stream *out, const bl_run *run, bl_error *err)
+{
+    int64_t count;
+    const bl_state *state = bl_plan_state(run->plan, &count);
+    for (int64_t i = 0; i < count; i++) {
+        const array a = array_of(run, &state[i]);
+        if (out || a.holders)
+            BL_TRY(put_array(out, run->plan, a, err));
     }
     return BL_OK;
 }
@@ -79,8 +135,8 @@ static const char *description(bl_pool *pool, const bl_run *run)
     const bl_state *state = bl_plan_state(run->plan, &count);
     bl_node *arrays = bl_node_collection(pool, NULL, BL_NODE_MAP, 0);
     for (int64_t i = 0; i < count; i++)
-        arrays = bl_node_with(pool, arrays, state[i].name,
-                              shape_of(pool, array_of(run->plan, &state[i])));
+        arrays =
+            bl_node_with(pool, arrays, state[i].name, shape_of(pool, array_of(run, &state[i])));
     const bl_node remark = {.text = run->solver.remark, .quoted = true};
     bl_node *root = bl_node_with(pool, NULL, "settings", bl_spec_resolved(pool, &run->spec));
     root = bl_node_with(pool, bl_node_with(pool, root, "remark", &remark), "arrays", arrays);
@@ -109,10 +165,7 @@ static bl_status put_all(FILE *file, bl_run *run, bl_trace_mark trace, const cha
     stream out = {file};
     put(&out, &head, sizeof head);
     put(&out, text, head.text_bytes);
-    int64_t count;
-    const bl_state *state = bl_plan_state(run->plan, &count);
-    for (int64_t i = 0; i < count; i++)
-        BL_TRY(put_array(&out, run->plan, &state[i], err));
+    BL_TRY(put_arrays(&out, run, err));
     const uint32_t checksum = (uint32_t)out.checksum;
     fwrite(&checksum, sizeof checksum, 1, file);
     return BL_OK;
@@ -120,6 +173,8 @@ static bl_status put_all(FILE *file, bl_run *run, bl_trace_mark trace, const cha
 
 bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *folder, bl_error *err)
 {
+    if (!bl_leads(run->ranks))
+        return put_arrays(NULL, run, err);
     bl_pool pool = {0};
     bl_output output = {0};
     const char *text = description(&pool, run);
@@ -171,32 +226,45 @@ static bl_status verify(FILE *file, record *head, bl_error *err)
     return BL_OK;
 }
 
-static bl_status take_array(FILE *file, bl_plan *plan, const bl_state *state, bl_error *err)
+/* Ranks other than 0 have no file. Rank 0 goes on after a failure, since they are waiting. */
+static bool take_array(FILE *file, const bl_run *run, array a)
 {
-    const array a = array_of(plan, state);
-    const int64_t bytes = a.rows * a.length * a.size;
     char block[BLOCK];
-    for (int64_t done = 0; done < bytes; done += BLOCK) {
-        const size_t part = (size_t)bl_min_int(BLOCK, bytes - done);
-        if (fread(state->kind == BL_STATE_HOST ? a.memory + done : block, 1, part, file) != part)
-            return damaged(err, "it is cut short");
-        if (state->kind != BL_STATE_HOST)
-            bl_upload(plan, a.memory + done, block, part);
+    bool whole = true;
+    for (block_place at = {0}; next_block(a, &at);) {
+        whole &= !file || fread(block, 1, at.size, file) == at.size;
+        if (a.holders)
+            pass_block(a.holders, 0, at.holder, block, at.size);
+        else
+            bl_ranks_share(run->ranks, block, at.size);
+        if (a.on_host)
+            memcpy(a.memory + at.offset, block, at.size);
+        else if (at.own)
+            bl_upload(run->plan, a.memory + at.offset, block, at.size);
     }
-    return bl_plan_status(plan, err);
+    return whole;
+}
+
+/* Rank 0 names each array before it deals it out, and ends with NO_MORE. */
+enum { NO_MORE = -1 };
+
+static int64_t announce(bl_ranks *ranks, int64_t index)
+{
+    bl_ranks_share(ranks, &index, sizeof index);
+    return index;
 }
 
 /* Arrays are matched by name, so that their order in the code may change. */
-static bl_status take_arrays(bl_pool *pool, FILE *file, bl_plan *plan, const bl_node *arrays,
+static bl_status take_arrays(bl_pool *pool, FILE *file, const bl_run *run, const bl_node *arrays,
                              bl_error *err)
 {
     int64_t count;
-    const bl_state *state = bl_plan_state(plan, &count);
+    const bl_state *state = bl_plan_state(run->plan, &count);
     if (!arrays || arrays->kind != BL_NODE_MAP)
         return damaged(err, "it lists no arrays");
     for (int64_t i = 0; i < count; i++)
         if (!bl_node_equal(bl_node_find(arrays, state[i].name),
-                           shape_of(pool, array_of(plan, &state[i]))))
+                           shape_of(pool, array_of(run, &state[i]))))
             return bl_fail(err, BL_ERR_DATA, "it has no array '%s' of the shape that the run needs",
                            state[i].name);
     for (int64_t stored = 0; stored < arrays->count; stored++) {
@@ -206,7 +274,8 @@ static bl_status take_arrays(bl_pool *pool, FILE *file, bl_plan *plan, const bl_
         if (i == count)
             return bl_fail(err, BL_ERR_DATA, "the run has no use for its array '%s'",
                            arrays->items[stored]->key);
-        BL_TRY(take_array(file, plan, &state[i], err));
+        if (!take_array(file, run, array_of(run, &state[announce(run->ranks, i)])))
+            return damaged(err, "it is cut short");
     }
     return BL_OK;
 }
@@ -241,7 +310,7 @@ static bl_status take_all(bl_pool *pool, FILE *file, bl_run *run, bl_checkpoint_
     if (!run->plan)
         return BL_OK;
 
-    BL_TRY(take_arrays(pool, file, run->plan, bl_node_find(root, "arrays"), err));
+    BL_TRY(take_arrays(pool, file, run, bl_node_find(root, "arrays"), err));
     const bl_node *remark = bl_node_find(root, "remark");
     snprintf(run->solver.remark, sizeof run->solver.remark, "%s",
              remark && remark->text ? remark->text : "");
@@ -253,8 +322,8 @@ static bl_status take_all(bl_pool *pool, FILE *file, bl_run *run, bl_checkpoint_
     return BL_OK;
 }
 
-bl_status bl_checkpoint_read(bl_run *run, const char *folder, bl_checkpoint_place *place,
-                             bl_error *err)
+static bl_status read_file(bl_run *run, const char *folder, bl_checkpoint_place *place,
+                           bl_error *err)
 {
     const bl_path path = bl_path_in(folder, "checkpoint");
     FILE *file = fopen(path.text, "rbe");
@@ -267,4 +336,28 @@ bl_status bl_checkpoint_read(bl_run *run, const char *folder, bl_checkpoint_plac
     if (status != BL_OK && err)
         bl_error_set(err, status, "cannot resume from %s: %s", path.text, err->message);
     return status;
+}
+
+bl_status bl_checkpoint_read(bl_run *run, const char *folder, bl_checkpoint_place *place,
+                             bl_error *err)
+{
+    if (!run->plan)
+        return read_file(run, folder, place, err);
+    bl_ranks *ranks = run->ranks;
+    bl_status status = BL_OK;
+    if (bl_leads(ranks)) {
+        status = read_file(run, folder, place, err);
+        announce(ranks, NO_MORE);
+    } else {
+        int64_t count;
+        const bl_state *state = bl_plan_state(run->plan, &count);
+        for (int64_t i; (i = announce(ranks, NO_MORE)) != NO_MORE;)
+            take_array(NULL, run, array_of(run, &state[i]));
+    }
+    bl_ranks_share(ranks, place, sizeof *place);
+    bl_ranks_share(ranks, &run->step, sizeof run->step);
+    bl_ranks_share(ranks, &run->seconds, sizeof run->seconds);
+    bl_ranks_share(ranks, &run->solver.converged, sizeof run->solver.converged);
+    bl_ranks_share(ranks, bl_plan_cost(run->plan), sizeof(bl_cost));
+    return bl_ranks_agree(ranks, status == BL_OK ? bl_plan_status(run->plan, err) : status, err);
 }

@@ -1,5 +1,6 @@
 /* The file `checkpoint` in a run's folder: all that the run needs to go on with the same bits, on
- * either device. docs/results.md gives the format. */
+ * either device and any number of ranks. Only rank 0 touches the file. docs/results.md gives the
+ * format. */
 #pragma once
 
 #include "experiment/run.h"
@@ -13,6 +14,6 @@ typedef struct {
 bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *folder, bl_error *err);
 
 /* Checks that the file is whole and was made with the settings and data of `run`. If that is open,
- * and not merely loaded, it also takes the stored state. */
+ * and not merely loaded, it also takes the stored state; all ranks then call it, and fail alike. */
 bl_status bl_checkpoint_read(bl_run *run, const char *folder, bl_checkpoint_place *place,
                              bl_error *err);

@@ -204,9 +204,13 @@ bl_status bl_course_advance(bl_course *course, bl_error *err)
                                  : bl_run_advance(run, steps, &failure);
     BL_TRY(absorb(course, status, &failure, err));
 
+    /* All ranks go by the slowest one's clock. */
+    double clocks[] = {run->seconds, bl_now() - start};
+    bl_ranks_largest(run->ranks, clocks, 2);
+    run->seconds = clocks[0];
     const double max_seconds = run->spec.run.max_seconds;
     const double span = max_seconds > 0 ? fmin(MOMENT, (max_seconds - run->seconds) / 2) : MOMENT;
-    const double affordable = span * (double)(run->step - first) / (bl_now() - start + 1e-9);
+    const double affordable = span * (double)(run->step - first) / (clocks[1] + 1e-9);
     course->chunk =
         (int64_t)fmax(1, fmin(affordable, fmin(4 * (double)course->chunk, DIVERGENCE_EVERY)));
     return BL_OK;

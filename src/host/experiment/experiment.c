@@ -5,6 +5,8 @@
 #include <omp.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
+#include <zlib.h>
 
 /* A run with fewer operations in a gradient gains more from a core of its own than from threads. */
 #define SMALL_WORK 1e7
@@ -46,6 +48,8 @@ static int64_t index_in_config(bl_shard shard, int64_t place)
 static bl_status write_summary(const schedule *s, int64_t runs, bl_error *err)
 {
     const bl_experiment *e = s->given;
+    if (!bl_leads(e->ranks))
+        return BL_OK;
     bl_summary summary;
     BL_TRY(bl_summary_begin(&summary, e->folder->path.text, e->shard, err));
     bl_status status = BL_OK;
@@ -66,15 +70,20 @@ static bl_status write_summary(const schedule *s, int64_t runs, bl_error *err)
 }
 
 /* An empty summary comes first, since that is what marks a folder as ours. */
-static bl_status begin_folder(schedule *s, bl_error *err)
+static bl_status write_beginning(const schedule *s, bl_error *err)
 {
     const bl_folder *folder = s->given->folder;
     if (!s->resume) {
         BL_TRY(bl_folder_clear(folder, err));
         BL_TRY(write_summary(s, 0, err));
     }
-    BL_TRY(
-        bl_output_write(folder->path.text, "config.yaml", s->resolved, strlen(s->resolved), err));
+    return bl_output_write(folder->path.text, "config.yaml", s->resolved, strlen(s->resolved), err);
+}
+
+static bl_status begin_folder(schedule *s, bl_error *err)
+{
+    bl_ranks *ranks = s->given->ranks;
+    BL_TRY(bl_ranks_agree(ranks, bl_leads(ranks) ? write_beginning(s, err) : BL_OK, err));
     s->tally->written = true;
     return BL_OK;
 }
@@ -118,16 +127,41 @@ static bl_status prepare(bl_pool *pool, schedule *s, bl_error *err)
     s->resolved = bl_node_yaml(pool, resolved);
     if (!s->resolved)
         return bl_fail(err, BL_ERR_CONFIG, "a value or path in the config is not UTF-8 text");
-    s->context = (bl_run_context){bl_data_cache_new(e->notes), e->notes};
+    s->context = (bl_run_context){bl_data_cache_new(e->notes), e->notes, e->ranks};
     if (!s->context.data)
         return bl_fail(err, BL_ERR_MEMORY, "no memory to start an experiment");
 
     const char *folder = e->folder->path.text;
     const bl_path stored = bl_path_in(folder, "config.yaml");
-    s->resume = e->resume && bl_path_exists(stored.text) && bl_summary_is_ours(folder);
+    s->resume = e->resume && bl_leads(e->ranks) && bl_path_exists(stored.text) &&
+                bl_summary_is_ours(folder);
     const bl_status status = s->resume ? compare_configs(pool, stored.text, e->config, err) : BL_OK;
     return status == BL_OK ? BL_OK
                            : bl_fail(err, status, "cannot resume %s: %s", folder, err->message);
+}
+
+static bl_status match_configs(const schedule *s, bl_error *err)
+{
+    const bl_experiment *e = s->given;
+    const bool same_config =
+        bl_ranks_alike(e->ranks, crc32_z(0, (const Bytef *)s->resolved, strlen(s->resolved)));
+    const bool same_shard =
+        bl_ranks_alike(e->ranks, (uint64_t)(e->shard.count << 32 | e->shard.index));
+    if (same_config && same_shard)
+        return BL_OK;
+    return bl_fail(err, BL_ERR_CONFIG,
+                   "its %s differs from that of rank 0, but ranks share the same runs: start "
+                   "separate jobs for different ones",
+                   same_config ? "--shard" : "config");
+}
+
+/* Ranks that no launcher has bound to cores share those of their machine. */
+static int default_threads(const bl_ranks *ranks)
+{
+    if (!ranks)
+        return omp_get_max_threads();
+    const int64_t share = bl_max_int(sysconf(_SC_NPROCESSORS_ONLN) / ranks->local_count, 1);
+    return (int)bl_min_int(share, omp_get_max_threads());
 }
 
 /* Sharing the cores. Small runs go side by side with a thread each; a large one goes alone. */
@@ -154,7 +188,10 @@ static int64_t take_next(schedule *s)
     pthread_mutex_lock(&s->mutex);
     while (s->alone && s->active > 0)
         pthread_cond_wait(&s->changed, &s->mutex);
-    const bool done = s->next == s->runs || s->halted || observer->interrupted(observer->context);
+    double interrupted = observer->interrupted(observer->context);
+    if (!s->halted)
+        bl_ranks_largest(s->given->ranks, &interrupted, 1);
+    const bool done = s->next == s->runs || s->halted || interrupted > 0;
     const int64_t place = done ? -1 : s->next++;
     s->active += !done;
     pthread_mutex_unlock(&s->mutex);
@@ -182,35 +219,41 @@ static void admit_others(schedule *s)
 }
 
 /* The first job goes alone until the folder is begun. */
-static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bool *earlier, bl_error *err)
+static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *err)
 {
     const bl_experiment *e = s->given;
-    BL_TRY(
-        bl_job_init(job, e->config, index_in_config(e->shard, place), e->folder->path.text, err));
+    const int64_t index = index_in_config(e->shard, place);
+    BL_TRY(bl_ranks_agree(e->ranks, bl_job_init(job, e->config, index, e->folder->path.text, err),
+                          err));
     BL_TRY(bl_job_load(job, &s->context, s->resume, err));
-    *earlier = job->result != NULL;
     const bool small =
         s->workers > 1 && job->run->device == BL_CPU && job->run->problem->work < SMALL_WORK;
     const int threads = small ? s->threads / s->workers : s->threads;
     if (!small)
         wait_until_alone(s);
     omp_set_num_threads(threads);
-    if (!*earlier)
+    if (!job->earlier)
         BL_TRY(bl_job_open(job, threads, err));
     if (place == 0)
         BL_TRY(begin_folder(s, err));
     if (small)
         admit_others(s);
     const bl_observer observer = {.context = s, .progress = pass_progress, .interrupted = stopping};
-    return *earlier ? BL_OK : bl_job_run(job, &observer, err);
+    const bl_status status = job->earlier ? BL_OK : bl_job_run(job, &observer, err);
+    if (status != BL_OK && e->ranks)
+        s->tally->stranded = true;
+    return status;
 }
 
 /* With the mutex held. A fault of one setting spares the other runs; any other halts them. */
 static void note_failure(schedule *s, bl_job *job, bl_error *err)
 {
     const bool of_one_run = err->status == BL_ERR_CONFIG || err->status == BL_ERR_MEMORY;
-    const bool spared = of_one_run && s->tally->written && job->spec.problem &&
-                        bl_job_refuse(job, err->message, err) == BL_OK;
+    bl_ranks *ranks = s->given->ranks;
+    bool spared = of_one_run && s->tally->written && !s->tally->stranded && bl_leads(ranks) &&
+                  job->spec.problem && bl_job_refuse(job, err->message, err) == BL_OK;
+    if (!s->tally->stranded)
+        bl_ranks_share(ranks, &spared, sizeof spared);
     if (s->failure.status == BL_OK || (!spared && !s->halted))
         s->failure = *err;
     s->halted |= !spared;
@@ -228,8 +271,7 @@ static void *work(void *context)
     for (int64_t place; (place = take_next(s)) >= 0;) {
         bl_job job = {0};
         bl_error err = {0};
-        bool earlier = false;
-        err.status = carry_out(s, &job, place, &earlier, &err);
+        err.status = carry_out(s, &job, place, &err);
         bl_run_free(job.run); /* before the next one takes its memory */
         job.run = NULL;
 
@@ -238,7 +280,7 @@ static void *work(void *context)
             note_failure(s, &job, &err);
         if (job.result)
             s->tally->endings[bl_result_ending(job.result)]++;
-        observer->ended(observer->context, job.result, earlier);
+        observer->ended(observer->context, job.result, job.earlier);
         /* So that a long study can be plotted as it goes. The last summary reports any failure. */
         if (s->tally->written && s->next < s->runs && bl_now() - s->summarized > SUMMARY_EVERY) {
             write_summary(s, s->given->config->runs, NULL);
@@ -269,16 +311,20 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
 {
     *tally = (bl_tally){0};
     schedule s = {.given = experiment,
-                  .threads = experiment->threads > 0 ? experiment->threads : omp_get_max_threads(),
+                  .threads = experiment->threads > 0 ? experiment->threads
+                                                     : default_threads(experiment->ranks),
                   .runs = bl_shard_runs(experiment->shard, experiment->config->runs),
                   .mutex = PTHREAD_MUTEX_INITIALIZER,
                   .changed = PTHREAD_COND_INITIALIZER,
                   .alone = true,
                   .summarized = bl_now(),
                   .tally = tally};
-    s.workers = (int)bl_min_int(bl_min_int(s.threads, s.runs), MOST_WORKERS);
+    bl_ranks *ranks = experiment->ranks;
+    s.workers = ranks ? 1 : (int)bl_min_int(bl_min_int(s.threads, s.runs), MOST_WORKERS);
     bl_pool pool = {0};
-    s.failure.status = prepare(&pool, &s, &s.failure);
+    s.failure.status = bl_ranks_agree(ranks, prepare(&pool, &s, &s.failure), &s.failure);
+    if (s.failure.status == BL_OK)
+        s.failure.status = bl_ranks_agree(ranks, match_configs(&s, &s.failure), &s.failure);
     if (s.failure.status == BL_OK && s.runs == 0)
         s.failure.status = begin_folder(&s, &s.failure);
     if (s.failure.status == BL_OK)

@@ -11,11 +11,13 @@ typedef struct {
     bl_shard shard;
     int threads; /* 0: all cores */
     const bl_notes *notes;
+    bl_ranks *ranks;      /* NULL: one process. Only rank 0 needs a claimed folder */
     bl_observer observer; /* all three functions are required */
 } bl_experiment;
 
 typedef struct {
-    bool written; /* the folder holds this experiment's summary.json and config.yaml */
+    bool written;  /* the folder holds this experiment's summary.json and config.yaml */
+    bool stranded; /* this rank failed within a run, so the others must be ended from outside */
     int64_t endings[BL_FAILED + 1]; /* how many runs had each */
 } bl_tally;
 

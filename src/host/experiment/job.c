@@ -11,10 +11,9 @@ bl_status bl_job_init(bl_job *job, const bl_config *config, int64_t index, const
     return BL_OK;
 }
 
-bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, bl_error *err)
+static bl_status find_earlier_work(bl_job *job, bl_error *err)
 {
-    BL_TRY(bl_run_load(&job->spec, context, &job->run, err));
-    job->resuming = resume && bl_path_exists(bl_path_in(job->folder.text, "checkpoint").text);
+    job->resuming = bl_path_exists(bl_path_in(job->folder.text, "checkpoint").text);
     if (!job->resuming)
         return BL_OK;
     json_t *earlier = bl_result_read(job->folder.text);
@@ -27,7 +26,18 @@ bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, b
         job->result = earlier;
     else
         json_decref(earlier);
+    job->earlier = job->result != NULL;
     return status;
+}
+
+bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, bl_error *err)
+{
+    bl_ranks *ranks = context->ranks;
+    BL_TRY(bl_run_load(&job->spec, context, &job->run, err));
+    const bl_status status = resume && bl_leads(ranks) ? find_earlier_work(job, err) : BL_OK;
+    bl_ranks_share(ranks, &job->resuming, sizeof job->resuming);
+    bl_ranks_share(ranks, &job->earlier, sizeof job->earlier);
+    return bl_ranks_agree(ranks, status, err);
 }
 
 bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
@@ -35,7 +45,7 @@ bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
     BL_TRY(bl_run_open(job->run, threads, err));
     if (!job->resuming)
         return BL_OK;
-    bl_checkpoint_place place;
+    bl_checkpoint_place place = {0};
     BL_TRY(bl_checkpoint_read(job->run, job->folder.text, &place, err));
     job->trace.mark = place.trace;
     if (place.step > bl_course_start(job->run).steps)
@@ -50,26 +60,31 @@ bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
 static bl_status save(bl_job *job, bl_error *err)
 {
     job->trace.output.hurried = bl_run_is_brief(job->run);
-    BL_TRY(bl_output_sync(&job->trace.output, err));
+    if (bl_leads(job->run->ranks))
+        BL_TRY(bl_output_sync(&job->trace.output, err));
     return bl_checkpoint_write(job->run, job->trace.mark, job->folder.text, err);
 }
 
 static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *observer,
                             bl_error *err)
 {
+    const bool leads = bl_leads(job->run->ranks);
     double saved = bl_now();
     for (;;) {
-        BL_TRY(bl_course_inspect(course, observer->interrupted(observer->context), err));
+        double of_any_rank[] = {observer->interrupted(observer->context), bl_now() - saved};
+        bl_ranks_largest(job->run->ranks, of_any_rank, 2);
+        const double interrupted = of_any_rank[0], unsaved_seconds = of_any_rank[1];
+        BL_TRY(bl_course_inspect(course, interrupted > 0, err));
         const bool ended = course->ending != BL_RUNNING;
-        if (!course->broken && (ended || bl_now() - saved >= job->spec.run.checkpoint_every)) {
+        if (!course->broken && (ended || unsaved_seconds >= job->spec.run.checkpoint_every)) {
             BL_TRY(save(job, err));
             saved = bl_now();
         }
-        if (course->recorded)
+        if (course->recorded && leads)
             BL_TRY(bl_trace_file_append(&job->trace, &course->row, err));
         observer->progress(observer->context, course);
         if (ended)
-            return bl_trace_file_commit(&job->trace, err);
+            return leads ? bl_trace_file_commit(&job->trace, err) : BL_OK;
         BL_TRY(bl_course_advance(course, err));
     }
 }
@@ -77,16 +92,25 @@ static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *o
 bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err)
 {
     const char *folder = job->folder.text;
-    BL_TRY(bl_make_folder(folder, err));
-    BL_TRY(bl_trace_file_open(&job->trace, folder, job->trace.mark, err));
+    bl_ranks *ranks = job->run->ranks;
+    if (bl_leads(ranks)) {
+        BL_TRY(bl_make_folder(folder, err));
+        BL_TRY(bl_trace_file_open(&job->trace, folder, job->trace.mark, err));
+    }
     bl_course course = bl_course_start(job->run);
     observer->progress(observer->context, &course);
     if (!job->resuming)
         BL_TRY(bl_course_warm_up(&course, err));
     BL_TRY(take_steps(job, &course, observer, err));
     BL_TRY(bl_course_finish(&course, err));
+    if (!bl_leads(ranks)) {
+        BL_TRY(bl_run_point(job->run, BL_SPACE_X, NULL, err));
+        return bl_run_point(job->run, BL_SPACE_Y, NULL, err);
+    }
     BL_TRY(bl_point_write(job->run, folder, err));
     job->result = bl_result_of_run(&course);
+    if (ranks)
+        json_object_set_new(job->result, "ranks", json_integer(ranks->count));
     return bl_result_write(job->result, folder, bl_run_is_brief(job->run), err);
 }
 

@@ -23,7 +23,8 @@ typedef struct {
     bl_path folder;
     bl_run *run;
     bool resuming;  /* from a checkpoint */
-    json_t *result; /* once it has ended, in this process or an earlier one */
+    bool earlier;   /* an earlier process has ended it */
+    json_t *result; /* once it has ended; on rank 0 alone */
     bl_trace_file trace;
 } bl_job;
 
@@ -37,7 +38,8 @@ bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, b
 /* Opens the run and restores its checkpoint. Neither this nor loading writes anything. */
 bl_status bl_job_open(bl_job *job, int threads, bl_error *err);
 
-/* Runs to the end, or until the observer interrupts, and writes the folder. */
+/* Runs to the end, or until the observer interrupts, and writes the folder. Unlike the two
+ * above, it may fail on one rank while the others go on waiting for it. */
 bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err);
 
 /* Records why the job could not start, unless it has an earlier result. */

@@ -9,7 +9,8 @@ struct bl_monitor {
     bl_plan *plan;
     bl_problem *problem;
     bl_network *network;
-    bl_point own, mean; /* the same, if the solver has one row */
+    bl_point own, mean; /* the same, unless there are agents to average */
+    bool averages;
 
     bl_program *average, *measure, *size;
     bl_metrics metrics;
@@ -48,12 +49,12 @@ static bool lacks(const bl_metrics *metrics, const char *name)
 
 static bl_vec one_row(bl_monitor *m, bl_vec vec)
 {
-    return vec.rows > 1 ? bl_vector(m->plan, 1, vec.length) : vec;
+    return m->averages && vec.data ? bl_vector(m->plan, 1, vec.length) : vec;
 }
 
 static void record_average(bl_monitor *m, bl_vec mean, bl_vec own)
 {
-    if (own.rows > 1)
+    if (mean.data != own.data)
         bl_network_average(m->network, mean, own);
 }
 
@@ -109,7 +110,7 @@ static void record_measure(bl_monitor *m, bl_solver *solver)
         if (own[b].data) {
             const bl_num each = bl_largest(plan, own[b]);
             m->largest =
-                bl_max(plan, m->largest, each.rows > 1 ? bl_network_max(m->network, each) : each);
+                bl_max(plan, m->largest, m->averages ? bl_network_max(m->network, each) : each);
         }
     m->size = bl_end(plan);
 }
@@ -191,6 +192,9 @@ bl_status bl_monitor_new(bl_solver *solver, bl_network *network, bool solves, bl
         return bl_pool_fail(&solver->pool, "the metrics", err);
     *m = (bl_monitor){
         .plan = solver->plan, .problem = solver->problem, .network = network, .own = solver->point};
+    const bool per_agent = m->problem->per_agent;
+    m->averages = m->own.x.rows > 1 || (per_agent && m->problem->context.ranks);
+    m->problem->per_agent = false;
     m->mean = (bl_point){one_row(m, m->own.x), one_row(m, m->own.y), one_row(m, m->own.v)};
     bl_begin(m->plan);
     record_average(m, m->mean.x, m->own.x);
@@ -200,6 +204,7 @@ bl_status bl_monitor_new(bl_solver *solver, bl_network *network, bool solves, bl
     record_measure(m, solver);
     if (solves || m->problem->ops->exact)
         record_solved(m, &solver->pool);
+    m->problem->per_agent = per_agent;
     return BL_OK;
 }
 

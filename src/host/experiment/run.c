@@ -40,8 +40,15 @@ static bl_status load(bl_run *run, const bl_run_context *shared, bl_error *err)
     const uint64_t seed = (uint64_t)spec->run.seed;
     BL_TRY(located(run, "network", bl_network_new(spec->network_options, seed, &run->network, err),
                    err));
-    const int64_t agents = bl_network_describe(run->network).agents;
-    const bl_problem_context context = {.agents = {.total = agents, .first = 0, .count = agents},
+    if (run->ranks && spec->problem->one_agent)
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "%s has one agent, which %d ranks cannot share: run it in one process, or "
+                       "share out a sweep with --shard",
+                       spec->problem->name, run->ranks->count);
+    bl_agents agents;
+    BL_TRY(located(run, "network", bl_network_split(run->network, run->ranks, &agents, err), err));
+    const bl_problem_context context = {.agents = agents,
+                                        .ranks = run->ranks,
                                         .seed = spec->data_seed,
                                         .sampling_seed = seed,
                                         .entrywise = spec->entrywise,
@@ -56,16 +63,33 @@ static bl_status load(bl_run *run, const bl_run_context *shared, bl_error *err)
     return bl_pick_device((bl_device_wish)spec->run.device, run->problem->work, &run->device, err);
 }
 
+static bl_status match_inputs(bl_run *run, bl_error *err)
+{
+    const bool data = bl_ranks_alike(run->ranks, run->problem->data_digest);
+    const bool graph = bl_ranks_alike(run->ranks, bl_network_describe(run->network).digest);
+    double on_cpu = run->device == BL_CPU;
+    bl_ranks_largest(run->ranks, &on_cpu, 1);
+    run->device = on_cpu > 0 ? BL_CPU : BL_CUDA;
+    return data && graph ? BL_OK
+                         : bl_fail(err, BL_ERR_DATA, "its %s differs from that of rank 0",
+                                   data ? "network.file" : "data");
+}
+
 bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run **out,
                       bl_error *err)
 {
     const double start = bl_now();
     bl_run *run = calloc(1, sizeof *run);
     *out = NULL;
-    if (!run)
-        return bl_fail(err, BL_ERR_MEMORY, "no memory to start a run");
-    run->spec = *spec;
-    const bl_status status = load(run, context, err);
+    if (!run) {
+        bl_ranks_agree(context->ranks, bl_fail(err, BL_ERR_MEMORY, "no memory to start a run"),
+                       err);
+        return BL_ERR_MEMORY;
+    }
+    *run = (bl_run){.spec = *spec, .ranks = context->ranks};
+    bl_status status = bl_ranks_agree(run->ranks, load(run, context, err), err);
+    if (status == BL_OK && run->ranks)
+        status = bl_ranks_agree(run->ranks, match_inputs(run, err), err);
     run->setup_seconds = bl_now() - start;
     if (status == BL_OK)
         *out = run;
@@ -76,14 +100,14 @@ bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run
 
 bl_status bl_run_open_problem(bl_run *run, int threads, bl_error *err)
 {
-    const bl_device_choice choice = {run->device, (bl_precision)run->spec.run.precision, threads};
+    const bl_device_choice choice = {run->device, (bl_precision)run->spec.run.precision, threads,
+                                     run->ranks ? run->ranks->local_rank : 0};
     BL_TRY(bl_plan_new(choice, &run->plan, err));
     return located(run, "problem", bl_problem_open(run->problem, run->plan, err), err);
 }
 
-bl_status bl_run_open(bl_run *run, int threads, bl_error *err)
+static bl_status open_all(bl_run *run, int threads, bl_error *err)
 {
-    const double start = bl_now();
     const bl_spec *spec = &run->spec;
     BL_TRY(bl_run_open_problem(run, threads, err));
     bl_network_open(run->network, run->plan);
@@ -93,10 +117,33 @@ bl_status bl_run_open(bl_run *run, int threads, bl_error *err)
                               .problem = run->problem,
                               .network = run->network,
                               .seed = (uint64_t)spec->run.seed};
+    run->problem->per_agent = spec->solver->decentralized;
     BL_TRY(located(run, "solver", spec->solver->create(&run->solver, err), err));
     const bool solves = spec->run.solve != BL_SOLVE_NEVER || run->tolerance > 0;
     BL_TRY(bl_monitor_new(&run->solver, run->network, solves, &run->monitor, err));
-    BL_TRY(located(run, "solver", bl_wait(run->plan, err), err));
+    return located(run, "solver", bl_wait(run->plan, err), err);
+}
+
+/* Each rank repeats the arithmetic on mean points, and must come to the same decisions from it. */
+static bl_status match_rounding(const bl_run *run, bl_error *err)
+{
+    const char *name = bl_plan_device(run->plan)->name;
+    char leading[sizeof bl_plan_device(run->plan)->name];
+    memcpy(leading, name, sizeof leading);
+    bl_ranks_share(run->ranks, leading, sizeof leading);
+    if (run->device != BL_CPU || strcmp(name, leading) == 0)
+        return BL_OK;
+    return bl_fail(err, BL_ERR_CONFIG,
+                   "it runs on %s and rank 0 on %s, which round differently: set BILEVEL_ISA to "
+                   "one that all machines have",
+                   name, leading);
+}
+
+bl_status bl_run_open(bl_run *run, int threads, bl_error *err)
+{
+    const double start = bl_now();
+    BL_TRY(bl_ranks_agree(run->ranks, open_all(run, threads, err), err));
+    BL_TRY(bl_ranks_agree(run->ranks, match_rounding(run, err), err));
     run->setup_seconds += bl_now() - start;
     return BL_OK;
 }
@@ -178,5 +225,7 @@ bl_status bl_run_point(bl_run *run, bl_space space, double *values, bl_error *er
 {
     bl_point mean;
     BL_TRY(bl_monitor_mean(run->monitor, &mean, err));
+    if (!values)
+        return BL_OK;
     return bl_problem_read(run->problem, space, space == BL_SPACE_X ? mean.x : mean.y, values, err);
 }

@@ -1,4 +1,5 @@
-/* One solver on one problem, network and device. It knows nothing of files or of when to stop. */
+/* One solver on one problem, network and device. It knows nothing of files or of when to stop.
+ * Ranks make the same calls in the same order. Loading and opening fail on all of them or none. */
 #pragma once
 
 #include "experiment/monitor.h"
@@ -8,12 +9,14 @@
 typedef struct {
     bl_data_cache *data;
     const bl_notes *notes;
+    bl_ranks *ranks; /* those that share the agents; NULL: one process */
 } bl_run_context;
 
 typedef struct {
     bl_spec spec; /* what it points to must outlive the run */
 
     /* Set by bl_run_load. */
+    bl_ranks *ranks;
     bl_network *network;
     bl_problem *problem;
     bl_device_kind device;
@@ -58,5 +61,6 @@ static inline bool bl_run_is_brief(const bl_run *run)
     return run->seconds + run->setup_seconds < 1;
 }
 
-/* The mean over the agents, in the user's layout: bl_user_length(run->problem, space) values. */
+/* The mean over the agents, in the user's layout: bl_user_length(run->problem, space) values. A
+ * rank that has no use for them passes NULL. */
 bl_status bl_run_point(bl_run *run, bl_space space, double *values, bl_error *err);
