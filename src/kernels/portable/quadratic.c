@@ -1,8 +1,11 @@
 /* The oracles of the quadratic problem, with a team for each agent. */
 #include "math/lanes.h"
 
-/* The analyzer cannot see that an output always comes with its inputs. */
-/* NOLINTBEGIN(clang-analyzer-core.NullDereference) */
+/* bl_row for a vector that is known to be there. */
+BL_DEVICE_FUNCTION const real *input_row(bl_vec vec, int64_t agent)
+{
+    return (const real *)vec.data + agent * vec.stride;
+}
 
 /* The columns [first, first + count) of weights^T matrix, for a matrix of rows x columns. */
 BL_DEVICE_FUNCTION wide product(const real *matrix, const real *weights, int64_t rows,
@@ -13,8 +16,6 @@ BL_DEVICE_FUNCTION wide product(const real *matrix, const real *weights, int64_t
         sum += weights[row] * wide_load_part(matrix + row * columns + first, count);
     return sum;
 }
-
-/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 BL_DEVICE_FUNCTION wide difference(const real *a, const real *b, int64_t first, int64_t count)
 {
@@ -41,14 +42,14 @@ BL_DEVICE_FUNCTION void x_output(const bl_quadratic_args *args, int64_t agent)
 {
     const bl_quadratic *problem = &args->problem;
     const int64_t p = problem->p;
-    const real *terms = bl_row(problem->terms, agent);
+    const real *terms = input_row(problem->terms, agent);
     const real f = (real)(problem->reg * bl_num_at(args->f, agent));
     const real pull = (real)bl_num_at(args->pull, agent);
     double norm2 = 0;
     BL_EACH (i, bl_div_up(p, BL_WIDE)) {
         const int64_t first = i * BL_WIDE, count = bl_min_int(BL_WIDE, p - first);
-        const wide fx = difference(bl_row(args->at.x, agent), terms + problem->d, first, count);
-        const wide pulled = product(terms + problem->b_by_y, bl_row(args->pulled, agent),
+        const wide fx = difference(input_row(args->at.x, agent), terms + problem->d, first, count);
+        const wide pulled = product(terms + problem->b_by_y, input_row(args->pulled, agent),
                                     problem->q, p, first, count);
         norm2 += put(args->out.x, agent, f * fx + pull * pulled, first, count);
     }
@@ -59,8 +60,8 @@ BL_DEVICE_FUNCTION void y_and_v_outputs(const bl_quadratic_args *args, int64_t a
 {
     const bl_quadratic *problem = &args->problem;
     const int64_t p = problem->p, q = problem->q;
-    const real *terms = bl_row(problem->terms, agent), *a = terms + problem->a;
-    const real *x = bl_row(args->at.x, agent), *y = bl_row(args->at.y, agent);
+    const real *terms = input_row(problem->terms, agent), *a = terms + problem->a;
+    const real *x = input_row(args->at.x, agent), *y = input_row(args->at.y, agent);
     double y_norm2 = 0, v_norm2 = 0;
     BL_EACH (i, bl_div_up(q, BL_WIDE)) {
         const int64_t first = i * BL_WIDE, count = bl_min_int(BL_WIDE, q - first);
@@ -74,7 +75,7 @@ BL_DEVICE_FUNCTION void y_and_v_outputs(const bl_quadratic_args *args, int64_t a
             y_norm2 += put(args->out.y, agent, sum, first, count);
         }
         if (args->out.v.data) {
-            const wide hvp = product(a, bl_row(args->at.v, agent), q, q, first, count);
+            const wide hvp = product(a, input_row(args->at.v, agent), q, q, first, count);
             const wide dv = hvp - (real)bl_num_at(args->f, agent) * fy;
             v_norm2 += put(args->out.v, agent, dv, first, count);
         }
@@ -99,8 +100,8 @@ BL_TEAM(value_team, bl_quadratic_value_args)
 {
     const bl_quadratic *problem = &args->problem;
     const int64_t p = problem->p, q = problem->q;
-    const real *terms = bl_row(problem->terms, team);
-    const real *x = bl_row(args->x, team), *y = bl_row(args->y, team);
+    const real *terms = input_row(problem->terms, team);
+    const real *x = input_row(args->x, team), *y = input_row(args->y, team);
     double upper = 0, lower = 0;
     BL_EACH (i, q) {
         double slope = -terms[problem->b + i];
