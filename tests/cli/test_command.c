@@ -110,7 +110,7 @@ Test(command, the_stored_config_gives_the_same_numbers_from_any_folder)
     test_file("study/c.yaml", "{problem: {name: regularize, data: rows.svm}, solver: aid,"
                               " run: {steps: 3}, plots: []}");
     const command_result first = bilevel("run study/c.yaml --quiet");
-    cr_expect(first.status == 0 && !*first.err, "%s", first.err);
+    cr_expect(first.status == 0 && strstr(first.out, "aid") && !*first.err, "%s", first.err);
     EXPECT_EXIT(0, "", bilevel("run results/c/config.yaml --out again"));
     cr_expect_str_eq(timeless_trace("results/c/runs/1-aid"), timeless_trace("again/runs/1-aid"));
     size_t size;
