@@ -246,12 +246,14 @@ bl_status bl_summary_end(bl_summary *summary, bl_error *err)
     return bl_output_commit(&summary->output, err);
 }
 
+/* By its opening alone, which needs no memory for the runs. */
 bool bl_summary_is_ours(const char *folder)
 {
-    json_t *root = json_load_file(bl_path_in(folder, "summary.json").text, 0, NULL);
-    const bool ours = json_is_integer(json_object_get(root, "format")) &&
-                      json_is_string(json_object_get(root, "version")) &&
-                      json_is_array(json_object_get(root, "runs"));
-    json_decref(root);
+    FILE *file = fopen(bl_path_in(folder, "summary.json").text, "re");
+    if (!file)
+        return false;
+    char quote;
+    const bool ours = fscanf(file, " { \"format\": %*[0-9], \"version\": %c", &quote) == 1;
+    fclose(file);
     return ours;
 }
