@@ -10,8 +10,7 @@ solver:
   - {name: f2ba+, label: F2BA+}
   - {name: accf2ba+, label: AccF2BA+}
   - {name: aid, label: AID}
-run: {record_every: 10}
 plots:
   - {x: calls, y: filled, y_label: levels filled, log: none}
-  - {x: calls, y: front, y_label: levels reached, log: none}
-  - {x: calls, y: hypergrad_norm, log: y}
+  - {x: calls, y: front, y_label: levels reached, log: xy}
+  - {x: calls, y: solved_upper_loss, y_label: F, log: none}

@@ -9,7 +9,7 @@ problem: {name: chain-stochastic, eps: 0.02, sigma: 1}
 solver:
   - {name: f2bsa, label: F2BSA, batch: 1, inner_steps: 1, sweep: {problem.kappa: [8, 12, 16, 24]}}
   - {name: stocbio, label: stocBiO, batch: 1, sweep: {problem.kappa: [8, 12, 16, 24]}}
-  - {name: f2sa, label: F2SA, batch: 1, inner_steps: 1, sweep: {problem.kappa: [4, 6, 8]}}
+  - {name: f2sa, label: F2SA, batch: 1, inner_steps: 1, sweep: {problem.kappa: [4, 5, 6]}}
   - {name: bsa, label: BSA, batch: 1, sweep: {problem.kappa: [4, 5, 6]}}
   - {name: ttsa, label: TTSA, batch: 1, sweep: {problem.kappa: [4, 5, 6]}}
 sweep:
