@@ -26,15 +26,17 @@ static bl_path program_path(void)
     return bl_path_in(own, "bilevel");
 }
 
-command start_bilevel(const char *arguments, long file_limit)
+command start_program(const char *line, long file_limit)
 {
     static int started;
     bl_path program = program_path();
     cr_assert(bl_path_exists(program.text), "%s has not been built", program.text);
-    char *words[MOST_WORDS + 1] = {program.text};
-    char *rest = bl_pool_printf(test_pool(), "%s", arguments);
-    for (int i = 1; i < MOST_WORDS && (words[i] = strtok_r(rest, " ", &rest));)
-        i++;
+    char *words[MOST_WORDS + 1] = {0};
+    char *rest = bl_pool_printf(test_pool(), "%s", line);
+    for (int i = 0; i < MOST_WORDS && (words[i] = strtok_r(rest, " ", &rest)); i++)
+        if (strcmp(words[i], "@") == 0)
+            words[i] = program.text;
+    cr_assert(words[0]);
     started++;
     const char *folder = test_folder(), *logs[] = {log_name(started, 1), log_name(started, 2)};
     const pid_t pid = fork();
@@ -46,8 +48,13 @@ command start_bilevel(const char *arguments, long file_limit)
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){file_limit, file_limit});
     if (chdir(folder) == 0 && dup2(creat(logs[0], 0666), 1) == 1 &&
         dup2(creat(logs[1], 0666), 2) == 2)
-        execv(program.text, words);
+        execvp(words[0], words);
     _exit(127);
+}
+
+command start_bilevel(const char *arguments, long file_limit)
+{
+    return start_program(bl_pool_printf(test_pool(), "@ %s", arguments), file_limit);
 }
 
 static const char *logged(int number, int descriptor)

@@ -22,6 +22,8 @@ command_result bilevel(const char *format, ...) BL_PRINTF(1, 2);
 
 /* The same in two steps. No file that it writes may pass `file_limit` bytes, unless that is 0. */
 command start_bilevel(const char *arguments, long file_limit);
+/* The same through a launcher on the PATH, whose words come first. An @ stands for the program. */
+command start_program(const char *line, long file_limit);
 command_result wait_for(command started);
 
 /* Expects this exit status, and `words` on standard error. */

@@ -27,11 +27,12 @@ static bl_vec working_for(bl_problem *problem, role use, bl_space space, bl_vec 
     return out.data ? working(problem, use, space, out.rows) : (bl_vec){0};
 }
 
-/* A mean oracle of a problem that does not pool: every agent answers, and we average. */
+/* A mean oracle of a problem that does not pool: every agent answers, and we average. Ranks
+ * must record the same sums, so no choice here depends on how many agents one holds. */
 
 static bool needs_averaging(const bl_problem *problem, bl_vec y)
 {
-    return y.rows == 1 && problem->context.agents.count > 1 && !problem->pools;
+    return bl_asks_for_mean(problem, y) && problem->context.agents.total > 1 && !problem->pools;
 }
 
 static bl_point for_all_agents(const bl_problem *problem, bl_point at)
