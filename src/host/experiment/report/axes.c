@@ -53,6 +53,7 @@ static void end_inside(const bl_figure *figure, bl_series *series)
                                 {edge, edge, edge}};
     }
     series->count = count;
+    series->points[count - 1].x = fmax(series->points[count - 1].x, figure->x.min);
     series->points[count - 1].mark = BL_MARK_DIVERGED;
 }
 
