@@ -87,6 +87,8 @@ Test(report, slopes_come_from_the_runs_that_converged)
     const char *slopes = file_text("in/slopes.csv", NULL);
     EXPECT_IN(slopes, "\"A\",3,2.5\n");
     EXPECT_IN(slopes, "\"bound\",2,\n");
+    EXPECT_IN(file_text("in/figures/calls-1_problem_eps.gp", NULL),
+              "set ytics (\"10^{1}\" 1e1, \"10^{2}\" 1e2, \"10^{3}\" 1e3)");
     EXPECT_IN(file_text("in/figures/calls-1_problem_eps.svg", NULL), "A: slope 3, predicted 2.5");
 }
 

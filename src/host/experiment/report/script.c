@@ -67,6 +67,17 @@ static void put_text(FILE *out, const char *command, const char *text)
     fputs(" noenhanced", out);
 }
 
+/* Each is placed by name: given only a spacing, gnuplot may start the ticks at the end of the axis
+ * and still label them as whole powers. */
+static void put_powers_of_ten(FILE *out, char name, const bl_axis *axis, int stride)
+{
+    fprintf(out, "set %ctics (", name);
+    const int first = stride * (int)ceil(log10(axis->min) / stride);
+    for (int power = first; power <= log10(axis->max); power += stride)
+        fprintf(out, "%s\"10^{%d}\" 1e%d", power > first ? ", " : "", power, power);
+    fputs(")\n", out);
+}
+
 /* Under two decades, powers of ten alone would leave the axis all but bare. */
 static void put_close_ticks(FILE *out, char name, const bl_axis *axis)
 {
@@ -94,8 +105,7 @@ static void put_axis(FILE *out, char name, const bl_axis *axis)
             fprintf(out, " %lld%s", (long long)i, i + 1 < axis->name_count ? ", " : ")\n");
         }
     } else if (decades >= 2) {
-        fprintf(out, "set format %c \"10^{%%L}\"\nset %ctics 1e%d\n", name, name,
-                (int)ceil(decades / 8));
+        put_powers_of_ten(out, name, axis, (int)ceil(decades / 8));
     } else if (decades >= 0.7) {
         put_close_ticks(out, name, axis);
     } else {
