@@ -49,12 +49,12 @@ Test(report, the_best_setting_has_the_best_median_and_no_diverged_seed)
     MAKE_RESULTS("plots: []", runs);
     EXPECT_IN(bilevel("plot in").out, "3 to 90");
     const char *table = file_text("in/table.csv", NULL);
-    EXPECT_IN(table, "\"A\",1,3,\"finished\",0,5,1,6,");
-    EXPECT_IN(table, "\"A\",2,3,\"finished\",1,4,3,90,");
-    EXPECT_IN(table, "\"A\",3,2,\"1 finished, 1 diverged\",0,");
+    EXPECT_IN(table, "A,1,3,finished,0,5,1,6,");
+    EXPECT_IN(table, "A,2,3,finished,1,4,3,90,");
+    EXPECT_IN(table, "A,3,2,\"1 finished, 1 diverged\",0,");
 
     EXPECT_EXIT(0, "", bilevel("plot in --set run.rank_by=test_accuracy"));
-    EXPECT_IN(file_text("in/table.csv", NULL), "\"A\",1,3,\"finished\",1,");
+    EXPECT_IN(file_text("in/table.csv", NULL), "A,1,3,finished,1,");
 }
 
 Test(report, a_band_spans_the_seeds_and_a_diverged_curve_is_marked)
@@ -85,8 +85,8 @@ Test(report, slopes_come_from_the_runs_that_converged)
     MAKE_RESULTS("plots: [{x: 1/problem.eps, y: calls, beneath: bound, slopes: {A: 2.5}}]", runs);
     EXPECT_EXIT(0, "", bilevel("plot in"));
     const char *slopes = file_text("in/slopes.csv", NULL);
-    EXPECT_IN(slopes, "\"A\",3,2.5\n");
-    EXPECT_IN(slopes, "\"bound\",2,\n");
+    EXPECT_IN(slopes, "A,3,2.5\n");
+    EXPECT_IN(slopes, "bound,2,\n");
     EXPECT_IN(file_text("in/figures/calls-1_problem_eps.gp", NULL),
               "set ytics (\"10^{1}\" 1e1, \"10^{2}\" 1e2, \"10^{3}\" 1e3)");
     EXPECT_IN(file_text("in/figures/calls-1_problem_eps.svg", NULL), "A: slope 3, predicted 2.5");
@@ -112,7 +112,7 @@ Test(report, labels_stay_text_everywhere)
     const char *drawn[] = {"&lt;/script>", ">=1+1<", ">a_b^c<", "'\"`touch ran`", ">x_1<"};
     for (size_t i = 0; i < sizeof drawn / sizeof *drawn; i++)
         EXPECT_IN(figure, drawn[i]);
-    EXPECT_IN(file_text("in/table.csv", NULL), "\n\"'=1+1\",");
+    EXPECT_IN(file_text("in/table.csv", NULL), "\n'=1+1,");
     EXPECT_IN(file_text("in/table.tex", NULL), "a\\_b\\textasciicircum{}c &");
 }
 

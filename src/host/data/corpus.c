@@ -119,10 +119,10 @@ static bl_status list_dropped(loading *l, bl_error *err)
 static const char *key_of(loading *l)
 {
     const bl_corpus_request *r = l->request;
-    const char *fields[] = {r->data,   r->val,        r->test,       r->label,
-                            r->labels, r->val_labels, r->test_labels};
+    const char *fields[] = {r->data,   r->val,        r->test,        r->label,
+                            r->labels, r->val_labels, r->test_labels, r->group};
     const int64_t count = sizeof fields / sizeof *fields;
-    char *key = bl_pool_printf(&l->scratch, "%d", r->task);
+    char *key = bl_pool_printf(&l->scratch, "%d %d", r->task, r->sealed_test);
     for (int64_t i = 0; key && i < count + l->drop.count; i++) {
         const char *text = i < count ? fields[i] : l->drop.names[i - count];
         char *shorter = key;
@@ -137,17 +137,40 @@ static bl_status read_training(loading *l, bl_error *err)
 {
     const bl_corpus_request *request = l->request;
     const bl_named_set *set = bl_named_find(request->data);
-    const bl_read_options options = {
-        .label = request->label, .labels = request->labels, .drop = l->drop};
+    const bl_read_options options = {.label = request->label,
+                                     .labels = request->labels,
+                                     .drop = l->drop,
+                                     .group = request->group};
     if (!set)
         return bl_raw_read(&l->scratch, request->data, &options, &l->raw[DATA], err);
-    if (options.label || options.labels || options.drop.count)
+    if (options.label || options.labels || options.drop.count || options.group)
         return bl_fail(err, BL_ERR_CONFIG, "%s has its own labels, and no columns to name",
                        set->name);
     bl_raw parts[2];
     BL_TRY(bl_named_read(&l->scratch, set, l->notes, parts, err));
     l->raw[DATA] = parts[0];
     l->raw[TEST] = parts[1];
+    return BL_OK;
+}
+
+static bl_status trace_rows(const loading *l, entry *out, bl_error *err)
+{
+    const bl_subset rows = l->rows[DATA];
+    const bl_raw_column *group =
+        l->request->group ? bl_raw_find(&l->raw[DATA], l->request->group) : NULL;
+    if (l->request->group && !group)
+        return bl_fail(err, BL_ERR_CONFIG, "%s has no column %s to group by", l->request->data,
+                       l->request->group);
+    int64_t *file_rows = rows.rows ? BL_NEW(&out->pool, int64_t, rows.count) : NULL;
+    int32_t *groups = group ? BL_NEW(&out->pool, int32_t, rows.count) : NULL;
+    if ((rows.rows && !file_rows) || (group && !groups))
+        return bl_pool_fail(&out->pool, l->request->data, err);
+    if (file_rows)
+        memcpy(file_rows, rows.rows, (size_t)rows.count * sizeof *file_rows);
+    for (int64_t i = 0; groups && i < rows.count; i++)
+        groups[i] = group->codes.items[bl_subset_row(rows, i)];
+    out->corpus.file_rows = file_rows;
+    out->corpus.groups = groups;
     return BL_OK;
 }
 
@@ -167,7 +190,8 @@ static bl_status load(loading *l, entry *out, bl_error *err)
         if (!l->raw[p].path)
             continue;
         BL_TRY(bl_raw_labelled_rows(&l->scratch, &l->raw[p], l->notes, &l->rows[p], err));
-        BL_TRY(bl_encoding_widen(&out->pool, encoding, &l->raw[p], l->rows[p], err));
+        if (p == VAL || !request->sealed_test)
+            BL_TRY(bl_encoding_widen(&out->pool, encoding, &l->raw[p], l->rows[p], err));
     }
     bl_encoding_describe(encoding, &l->raw[DATA], l->rows[DATA], l->notes);
     for (int p = DATA; p < PARTS; p++) {
@@ -180,7 +204,7 @@ static bl_status load(loading *l, entry *out, bl_error *err)
                               .test = l->rows[TEST].count ? &out->parts[TEST] : NULL,
                               .encoding = encoding,
                               .digest = digest_of(out->parts)};
-    return BL_OK;
+    return trace_rows(l, out, err);
 }
 
 static bl_status find_or_load(bl_data_cache *cache, loading *l, bl_corpus *out, bl_error *err)

@@ -13,10 +13,13 @@ typedef struct {
     const bl_node *drop;    /* a column, or a list of them */
     const char *labels, *val_labels, *test_labels; /* files of labels */
     bl_task task;
+    const char *group; /* a column that is no feature, and gives `groups` */
+    bool
+        sealed_test; /* the test part adds no classes or features: it gets label -1 for a new one */
 } bl_corpus_request;
 
-/* The options that fill a request, `task` aside. Its offsets count from the request, so a problem
- * that lists this table makes the request the first member of its options. */
+/* The options that fill a request, up to `test_labels`. Its offsets count from the request, so a
+ * problem that lists this table makes the request the first member of its options. */
 extern const bl_option bl_corpus_options[];
 
 /* The parts agree in storage, width and label numbering. `val` and `test` may be NULL. Rows without
@@ -24,7 +27,10 @@ extern const bl_option bl_corpus_options[];
 typedef struct {
     const bl_dataset *data, *val, *test;
     const bl_encoding *encoding;
-    uint64_t digest; /* changes when any part does */
+    const int64_t
+        *file_rows; /* where each row of `data` is among the file's; NULL: in its own place */
+    const int32_t *groups; /* a code for each row of `data`, if they were asked for */
+    uint64_t digest;       /* changes when any part does */
 } bl_corpus;
 
 /* Owns what it has loaded. Safe to share between threads. */

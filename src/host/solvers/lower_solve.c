@@ -181,7 +181,7 @@ static bl_status minimize(bl_lower_solve *s, double tolerance, bl_error *err)
         BL_TRY(damped_step(s, &made, err));
     }
     const bl_outcome outcome = {.residual = residual,
-                                   .fault = cg.fault ? cg.fault : "made no more progress"};
+                                .fault = cg.fault ? cg.fault : "made no more progress"};
     bl_describe_outcome(outcome, "the lower-level solve", s->shortfall, sizeof s->shortfall);
     return BL_OK;
 }
@@ -196,15 +196,21 @@ static bl_status solve_adjoint(bl_lower_solve *s, double tolerance, bl_error *er
         BL_TRY(bl_replay(s->plan, s->start_adjoint[false], 1, err));
     BL_TRY(bl_cg_finish(&s->adjoint, tolerance, BL_CG_STEPS, &cg, err));
     if (cg.fault && !(cg.residual < 10 * sqrt(bl_epsilon(s->plan))) && !s->shortfall[0])
-        bl_describe_outcome(cg, "the hypergradient's linear solve", s->shortfall, sizeof s->shortfall);
+        bl_describe_outcome(cg, "the hypergradient's linear solve", s->shortfall,
+                            sizeof s->shortfall);
     return bl_replay(s->plan, s->cross, 1, err);
+}
+
+bl_status bl_lower_solve_point(bl_lower_solve *solve, double tolerance, bl_error *err)
+{
+    solve->shortfall[0] = '\0';
+    return minimize(solve, fmax(tolerance, bl_finest_tolerance(solve->plan)), err);
 }
 
 bl_status bl_lower_solve_run(bl_lower_solve *solve, double tolerance, bl_error *err)
 {
     tolerance = fmax(tolerance, bl_finest_tolerance(solve->plan));
-    solve->shortfall[0] = '\0';
-    BL_TRY(minimize(solve, tolerance, err));
+    BL_TRY(bl_lower_solve_point(solve, tolerance, err));
     return solve->cross ? solve_adjoint(solve, tolerance, err)
                         : bl_replay(solve->plan, solve->upper, 1, err);
 }

@@ -18,6 +18,9 @@ bl_lower_solve *bl_lower_solve_new(bl_problem *problem, bl_pool *pool, bl_point 
  * short is no error: see bl_lower_shortfall. */
 bl_status bl_lower_solve_run(bl_lower_solve *solve, double tolerance, bl_error *err);
 
+/* The first part alone: moves at.y. */
+bl_status bl_lower_solve_point(bl_lower_solve *solve, double tolerance, bl_error *err);
+
 /* NULL if the last run met its tolerance. Otherwise a sentence with the cause and the residual,
  * valid until the next run. */
 const char *bl_lower_shortfall(const bl_lower_solve *solve);

@@ -302,6 +302,26 @@ static void gather_columns(const pass_job *job, bl_part part, bl_column_tile til
     gather(&columns, now);
 }
 
+/* Under DIAGONAL a row has one residual for all classes, so one sum serves a whole column. */
+static void square_columns(const pass_job *job, bl_column_tile tile, sweep now, panels sums)
+{
+    const bl_sparse_lines matrix = job->args->columns[BL_LOWER_ROWS];
+    const bl_weight_layout layout = job->args->pass.layout;
+    const real *residuals = residuals_of(job, 0), *value = matrix.value;
+    const int64_t pitch = bl_min_int(PANEL, layout.width);
+    for (int64_t j = tile.first; j < tile.last; j++) {
+        real sum = 0;
+        for (int64_t entry = matrix.offsets[j]; entry < matrix.offsets[j + 1]; entry++)
+            sum += value[entry] * value[entry] *
+                   residuals[index_at(matrix, entry, matrix.short_index) * pitch];
+        const panels own = lines_on(sums, now, j - tile.first);
+        for (int i = 0; i < now.whole; i += BL_WIDE)
+            wide_store(own.whole + i, wide_of(sum));
+        for (int i = 0; i < now.narrow; i++)
+            own.narrow[i] = sum;
+    }
+}
+
 static void column_tasks(const void *context, int64_t first, int64_t last, int thread)
 {
     const pass_job *job = context;
@@ -312,8 +332,12 @@ static void column_tasks(const void *context, int64_t first, int64_t last, int t
         const bl_column_tile tile = args->tiles[task % args->tile_count];
         const int64_t count = tile.last - tile.first;
         const panels sums[] = {own_sums(job, thread, 0, count), own_sums(job, thread, 1, count)};
-        gather_columns(job, BL_LOWER_ROWS, tile, now, sums);
-        gather_columns(job, BL_UPPER_ROWS, tile, now, sums);
+        if (pass->kind == BL_PASS_DIAGONAL) {
+            square_columns(job, tile, now, sums[0]);
+        } else {
+            gather_columns(job, BL_LOWER_ROWS, tile, now, sums);
+            gather_columns(job, BL_UPPER_ROWS, tile, now, sums);
+        }
         for (int c = 0; c < pass->channels; c++)
             finish_features(pass, c, 0, now, sums[c], tile.first, count);
     }
@@ -385,7 +409,7 @@ BL_KERNEL(sparse_pass)
     if (!pass->channel[0].out.data)
         return;
 
-    const bool by_columns = args->by_columns && pass->kind != BL_PASS_DIAGONAL;
+    const bool by_columns = args->by_columns;
     const int64_t ranges = rows->agents * bl_div_up(pass->layout.features, BL_SPARSE_RANGE);
     const int64_t tasks = sweeps * (by_columns ? args->tile_count : ranges);
     const double work =

@@ -55,7 +55,7 @@ typedef enum {
     /* One channel on the lower rows: R = J(P, logits) with the stored P, and out = G. */
     BL_PASS_CURVATURE,
     /* One channel on the lower rows, with no forward pass: R = the mean over classes of P (1 - P)
-     * with the stored P, and out = (squared rows)^T R + ridge. Padding gets the ridge alone. */
+     * with the stored P, and out = (squared rows)^T R + ridge. Padding gets something positive. */
     BL_PASS_DIAGONAL,
     /* in = {y, v} and out = {gy, hvp - fy}, with P from channel 0. On upper rows only channel 0
      * goes forward, and only channel 1 backward. */

@@ -105,8 +105,14 @@ void bl_put_csv(FILE *out, const char *text)
         fputs(text, out);
         return;
     }
-    fputs(strchr("=+-@", first) ? "\"'" : "\"", out);
-    for (; *text; text++)
-        fprintf(out, *text == '"' ? "%c\"" : "%c", *text);
-    fputc('"', out);
+    const char *quote = strpbrk(text, ",;\"\t\r\n") || *text == ' ' ? "\"" : "";
+    fputs(quote, out);
+    if (strchr("=+-@\t\r", first))
+        fputc('\'', out);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', out);
+        fputc(*text, out);
+    }
+    fputs(quote, out);
 }

@@ -87,6 +87,29 @@ static void put_results(FILE *out, bl_report *report, const bl_text_table *all)
     }
 }
 
+static void put_cells(FILE *out, bl_pool *pool, const char *tag, const json_t *cells,
+                      const json_t *like)
+{
+    fputs("<tr>", out);
+    for (size_t c = 0; c < json_array_size(cells); c++)
+        put_element(out, tag, json_is_number(json_array_get(like, c)) ? " class=\"number\"" : "",
+                    bl_json_label(pool, json_array_get(cells, c), false));
+}
+
+/* The tables that a run's record brings along. */
+static void put_own_tables(FILE *out, bl_pool *pool, const json_t *tables)
+{
+    for (size_t t = 0; t < json_array_size(tables); t++) {
+        const json_t *table = json_array_get(tables, t), *rows = json_object_get(table, "rows");
+        put_element(out, "h2", "", bl_json_label(pool, json_object_get(table, "title"), true));
+        fputs("<div class=\"wide\"><table>\n", out);
+        put_cells(out, pool, "th", json_object_get(table, "columns"), json_array_get(rows, 0));
+        for (size_t r = 0; r < json_array_size(rows); r++)
+            put_cells(out, pool, "td", json_array_get(rows, r), json_array_get(rows, r));
+        fputs("</table></div>\n", out);
+    }
+}
+
 /* As an image, an SVG keeps its ids to itself and can run nothing. */
 static void put_figure(FILE *out, const bl_figure *figure)
 {
@@ -181,6 +204,8 @@ void bl_page_write(FILE *out, bl_report *report, const bl_text_table *all)
             put_element(out, "p", "", results->sources[s].gap);
     put_results(out, report, all);
     put_remarks(out, report);
+    for (int64_t r = 0; r < results->count; r++)
+        put_own_tables(out, &results->pool, json_object_get(results->runs[r].record, "tables"));
     if (report->figures) {
         fputs("<h2>Figures</h2>\n<div class=\"figures\">\n", out);
         for (const bl_figure *figure = report->figures; figure; figure = figure->next)

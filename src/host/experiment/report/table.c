@@ -179,10 +179,23 @@ static bl_status fill(const layout *table, bl_text_table *out, bl_error *err)
 
 static void add_headlines(layout *table)
 {
-    static const char *const headlines[] = {
-        "certified_calls",  "upper_loss",           "test_loss", "test_accuracy",  "detection_auc",
-        "solved_test_loss", "solved_test_accuracy", "x_error",   "hypergrad_norm", "query_accuracy",
-        "consensus_y"};
+    static const char *const headlines[] = {"certified_calls",
+                                            "held_out_loss",
+                                            "single_penalty_loss",
+                                            "held_out_accuracy",
+                                            "held_out_rmse",
+                                            "suspect_rows",
+                                            "test_rmse",
+                                            "upper_loss",
+                                            "test_loss",
+                                            "test_accuracy",
+                                            "detection_auc",
+                                            "solved_test_loss",
+                                            "solved_test_accuracy",
+                                            "x_error",
+                                            "hypergrad_norm",
+                                            "query_accuracy",
+                                            "consensus_y"};
     const bl_groups *groups = table->groups;
     int added = add_number(table, groups->rank_by, "", 0, false);
     add(table,

@@ -16,6 +16,7 @@ typedef struct {
     /* Alike in storage, width and classes; the test set may be empty. They, and all else that is
      * pointed to, outlive the problem. The logistic loss takes class 1 as positive. */
     bl_subset sets[BL_SETS];
+    bl_subset others;         /* further rows that features must be equal in to be merged */
     bl_partition partition;   /* its `agents` and `seed` come from the problem's context */
     const int64_t *owners[2]; /* of the training and validation rows; NULL: by `partition` */
     bl_loss loss;
@@ -32,3 +33,9 @@ typedef struct {
 /* The `load` and `open` of a problem type, once it has its spec. */
 bl_status bl_linear_load(bl_problem *problem, const bl_linear_spec *spec, bl_error *err);
 bl_status bl_linear_open(bl_problem *problem, bl_error *err);
+
+/* Scores one set of a problem with one agent at y, and waits. A row's predictions are its chance of
+ * each class (of class 1 alone under the logistic loss), or its fitted value. Either output may be
+ * NULL. */
+bl_status bl_linear_score(bl_problem *problem, bl_vec y, bl_set set, double *losses,
+                          double *predictions, bl_error *err);

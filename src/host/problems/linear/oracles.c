@@ -295,6 +295,40 @@ static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
         spec->measure(spec->context, problem, at, metrics);
 }
 
+bl_status bl_linear_score(bl_problem *problem, bl_vec y, bl_set set, double *losses,
+                          double *predictions, bl_error *err)
+{
+    bl_plan *plan = problem->plan;
+    const setting in = rows_for(problem, y);
+    bl_linear_pass pass = linearized_pass(&in, BL_PASS_SCORE, y, (bl_vec){0});
+    pass.row_loss = by_place(&in, &in.view->loss, 1);
+    pass.channel[0].g = bl_const(set == BL_TRAIN);
+    pass.channel[0].f = bl_const(set != BL_TRAIN);
+    if (set == BL_TEST)
+        pass.rows = in.model->test;
+    bl_begin(plan);
+    record(&in, &pass);
+    BL_TRY(bl_replay(plan, bl_end(plan), 1, err));
+
+    const int64_t count = in.model->spec.sets[set].count, classes = pass.layout.classes;
+    const int64_t first = in.model->rows.ends[set] - count, size = (int64_t)bl_real_size(plan);
+    if (losses)
+        BL_TRY(bl_read_vector(plan, (bl_vec){(char *)pass.row_loss + first * size, 1, count},
+                              losses, err));
+    enum { STAGE = 4096 };
+    double stage[STAGE];
+    for (int64_t start = 0; predictions && start < count; start += STAGE)
+        for (int64_t c = 0; c < classes; c++) {
+            const int64_t place = c * pass.prediction_pitch + first + start;
+            const bl_vec part = {(char *)pass.prediction + place * size, 1,
+                                 bl_min_int(STAGE, count - start)};
+            BL_TRY(bl_read_vector(plan, part, stage, err));
+            for (int64_t i = 0; i < part.length; i++)
+                predictions[(start + i) * classes + c] = stage[i];
+        }
+    return BL_OK;
+}
+
 const bl_problem_ops bl_linear_ops = {
     .gradient = gradient,
     .linearize = linearize,

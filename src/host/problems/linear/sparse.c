@@ -78,8 +78,8 @@ static bool user_columns(bl_pool *pool, const bl_linear_rows *rows, host_lines *
         return false;
     for (int round = 0; round < 2; round++) {
         int64_t number = 0;
-        for (bl_set set = BL_TRAIN; set <= BL_VAL; set++) {
-            const bl_subset subset = rows->spec->sets[set];
+        for (int set = 0; set < 3; set++) {
+            const bl_subset subset = set <= BL_VAL ? rows->spec->sets[set] : rows->spec->others;
             const bl_dataset *data = subset.source;
             for (int64_t i = 0; i < subset.count; i++, number++) {
                 const int64_t *ends = data->offsets + bl_subset_row(subset, i);

@@ -1,0 +1,29 @@
+"""`bilevel tune 20news`, from the archive to the report, beside a grid search's fit alone."""
+
+import tempfile
+import time
+import warnings
+
+from peers.frame import Comparison, Measurement, Settings, run_bilevel
+from peers.regularize.rows import newsgroups
+
+
+def ours(settings: Settings) -> Measurement:
+    """Time the whole command."""
+    with tempfile.TemporaryDirectory() as folder:
+        start = time.perf_counter()
+        run_bilevel(settings, "bilevel", "tune", "20news", "--out", folder)
+        return Measurement(time.perf_counter() - start)
+
+
+def grid_search(settings: Settings) -> Measurement:
+    """Time five folds of five values, with the folds side by side."""
+    from sklearn.linear_model import LogisticRegressionCV
+
+    warnings.simplefilter("ignore")  # on convergence and coming changes
+    rows, start = newsgroups(), time.perf_counter()
+    LogisticRegressionCV(Cs=5, n_jobs=settings.threads).fit(rows.matrix, rows.labels)
+    return Measurement(time.perf_counter() - start)
+
+
+COMPARISONS = [Comparison("tune/20news", ours, {"scikit-learn": grid_search}, devices=("cpu",))]

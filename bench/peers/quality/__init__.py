@@ -1,0 +1,1 @@
+"""How good the answers of `tune` and `clean` are, beside scikit-learn's."""

@@ -1,0 +1,74 @@
+/* One linear model on a device, which the host solves at one x after another. */
+#pragma once
+
+#include "problems/linear/model.h"
+#include "solvers/lower_solve.h"
+#include "tuning/design.h"
+
+/* Where and how the fits of one command run. All zero: in single precision on all cores. */
+typedef struct {
+    int device; /* bl_device_wish */
+    bl_precision precision;
+    int threads;
+    uint64_t seed;
+    const bl_notes *notes;
+    /* Told what is being done, from any thread. Returns false to stop. May be NULL. */
+    bool (*watch)(void *context, const char *stage);
+    void *context;
+} bl_fit_settings;
+
+/* The operations in one pass over the design's rows, and over its weights. */
+double bl_fit_work(const bl_design *design);
+
+/* How exactly to work. Large classifications are solved roughly: their last digits take most of the
+ * time, and do not show in held-out losses. */
+typedef struct {
+    double search, judge, final; /* relative residuals */
+    double worthwhile; /* a search ends when a step gains less than this share of the loss */
+} bl_fit_care;
+
+bl_fit_care bl_fit_care_for(const bl_design *design);
+
+bl_status bl_fit_device(const bl_fit_settings *settings, const bl_design *design,
+                        bl_device_choice *out, bl_error *err);
+
+/* BL_ERR_INTERRUPTED if the watcher says so. */
+bl_status bl_fit_watch(const bl_fit_settings *settings, const char *stage, bl_error *err);
+
+typedef enum {
+    BL_FIT_SCORES, /* is given its weights */
+    BL_FIT_SOLVES,
+    BL_FIT_STEERS /* also finds the hypergradient */
+} bl_fit_use;
+
+/* All zero: closed. */
+typedef struct {
+    bl_pool pool;
+    bl_plan *plan;
+    bl_problem *problem;
+    bl_point at;
+    bl_num value;
+    bl_vec hypergradient;
+    bl_lower_solve *solve;
+    bl_program *correct;
+    bool approaches; /* its next solve is its first */
+} bl_fit;
+
+/* Equal features are merged unless `apart`, which an x that may differ between them needs. The
+ * caller closes the fit, also after a failure. */
+bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use, bool apart,
+                      bl_device_choice device, bl_error *err);
+void bl_fit_close(bl_fit *fit);
+
+/* Solves at x, from the last solution. `loss` gets the mean over the validation rows, and
+ * `hypergradient` its derivative. Both may be NULL together. */
+bl_status bl_fit_solve(bl_fit *fit, const double *x, double tolerance, double *loss,
+                       double *hypergradient, bl_error *err);
+
+/* Where a fit ran, for the record. */
+typedef struct {
+    bl_device_kind kind;
+    char name[128];
+} bl_fit_place;
+
+bl_fit_place bl_fit_place_of(const bl_fit *fit);

@@ -1,0 +1,162 @@
+#include "tuning/record.h"
+
+#include "core/clock.h"
+#include "core/number.h"
+#include "experiment/trace.h"
+
+#include <string.h>
+
+void bl_add_finding(bl_record_of_run *record, const char *format, ...)
+{
+    char sentence[600];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(sentence, sizeof sentence, format, args);
+    va_end(args);
+    if (!record->findings)
+        record->findings = json_array();
+    json_array_append_new(record->findings, json_string(sentence));
+}
+
+bl_path bl_record_folder(const bl_record_of_run *record, const char *folder)
+{
+    return bl_path_in(bl_path_in(folder, "runs").text, record->command);
+}
+
+static const char *precision_name(const bl_record_of_run *record)
+{
+    return record->settings->precision == BL_DOUBLE ? "double" : "single";
+}
+
+static json_t *settings_of(const bl_record_of_run *record)
+{
+    const bl_corpus_request *request = record->request;
+    json_t *settings = json_object(), *dropped = json_array();
+    bl_json_set_text(settings, "data", request->data);
+    bl_json_set_text(settings, "test", request->test);
+    bl_json_set_text(settings, "trusted", request->val);
+    bl_json_set_text(settings, "label", request->label);
+    bl_json_set_text(settings, "labels", request->labels);
+    bl_json_set_text(settings, "group", request->group);
+    for (int64_t i = 0; request->drop && i < request->drop->count; i++)
+        json_array_append_new(dropped, json_string(request->drop->items[i]->text));
+    json_object_set_new(settings, "drop", dropped);
+    bl_json_set_text(settings, "task",
+                     (const char *[]){"classify", "regress", "guess"}[request->task]);
+    json_object_set_new(settings, "seed", json_integer((json_int_t)record->settings->seed));
+    bl_json_set_text(settings, "precision", precision_name(record));
+    return settings;
+}
+
+static bl_status write_config(bl_pool *pool, const bl_record_of_run *record, const char *folder,
+                              bl_error *err)
+{
+    json_t *config = json_object();
+    bl_json_set_text(
+        config, "title",
+        bl_pool_printf(pool, "bilevel %s %s", record->command, basename(record->request->data)));
+    json_object_set(config, "notes", record->findings);
+    json_object_set_new(config, record->command, settings_of(record));
+    char *json = json_dumps(config, 0);
+    json_decref(config);
+    bl_node *root = NULL, *plots;
+    const bl_status status =
+        json ? bl_node_parse(pool, json, strlen(json), "config.yaml", NULL, &root, err) : BL_OK;
+    free(json);
+    BL_TRY(status);
+    BL_TRY(bl_node_parse(pool, record->plots, strlen(record->plots), "config.yaml", NULL, &plots,
+                         err));
+    const char *yaml = root ? bl_node_yaml(pool, bl_node_with(pool, root, "plots", plots)) : NULL;
+    if (!yaml)
+        return bl_fail(err, BL_ERR_MEMORY, "no memory to write config.yaml");
+    return bl_output_write(folder, "config.yaml", yaml, strlen(yaml), err);
+}
+
+static bl_status write_trace(const bl_record_of_run *record, const char *folder, bl_error *err)
+{
+    bl_trace_file trace;
+    BL_TRY(
+        bl_trace_file_open(&trace, bl_record_folder(record, folder).text, (bl_trace_mark){0}, err));
+    bl_status status = BL_OK;
+    for (int step = 0; step <= record->steps && status == BL_OK; step++)
+        status = bl_trace_file_append(&trace, &record->trace[step], err);
+    if (status == BL_OK)
+        status = bl_trace_file_commit(&trace, err);
+    bl_trace_file_close(&trace);
+    return status;
+}
+
+static json_t *result_of(const bl_record_of_run *record)
+{
+    json_t *metrics = json_object();
+    for (int i = 0; i < record->metrics.count; i++)
+        json_object_set_new(metrics, record->metrics.names[i],
+                            bl_json_number(record->metrics.values[i]));
+    const char *name = record->command;
+    json_t *result =
+        json_pack("{ss si ss ss s{} ss si sf sf ss ss so sO*}", "id", name, "index", 0, "solver",
+                  name, "label", name, "swept", "status", "finished", "steps", record->steps,
+                  "seconds", record->seconds, "setup_seconds", record->setup_seconds, "device",
+                  record->device.kind == BL_CUDA ? "cuda" : "cpu", "precision",
+                  precision_name(record), "metrics", metrics, "tables", record->tables);
+    bl_json_set_text(result, "device_name", record->device.name);
+    bl_json_set_text(result, "remark", record->remark);
+    return result;
+}
+
+static bl_status write_record(const bl_record_of_run *record, const char *folder, bl_error *err)
+{
+    bl_pool pool = {0};
+    const bl_status status = write_config(&pool, record, folder, err);
+    bl_pool_clear(&pool);
+    BL_TRY(status);
+    BL_TRY(write_trace(record, folder, err));
+    bl_summary summary;
+    BL_TRY(bl_summary_begin(&summary, folder, (bl_shard){0}, err));
+    json_t *result = result_of(record);
+    bl_summary_add(&summary, result);
+    json_decref(result);
+    BL_TRY(bl_summary_end(&summary, err));
+    bl_note(record->settings->notes, "%s took %s s on %s", record->command,
+            bl_format_rounded(record->seconds, 2).text, record->device.name);
+    for (size_t i = 0; i < json_array_size(record->findings); i++)
+        bl_note(record->settings->notes, "%s",
+                json_string_value(json_array_get(record->findings, i)));
+    return BL_OK;
+}
+
+bl_status bl_record_make_room(const bl_record_of_run *record, const bl_folder *folder,
+                              bl_error *err)
+{
+    bl_summary empty; /* it marks the folder as one of results, should the rest not follow */
+    BL_TRY(bl_folder_clear(folder, err));
+    BL_TRY(bl_summary_begin(&empty, folder->path.text, (bl_shard){0}, err));
+    BL_TRY(bl_summary_end(&empty, err));
+    return bl_make_folder(bl_record_folder(record, folder->path.text).text, err);
+}
+
+bl_status bl_data_command_run(const bl_data_command *command, const bl_corpus_request *request,
+                              const bl_fit_settings *settings, const bl_folder *folder,
+                              bl_error *err)
+{
+    const double start = bl_now();
+    bl_data_cache *cache = bl_data_cache_new(settings->notes);
+    if (!cache)
+        return bl_fail(err, BL_ERR_MEMORY, "no memory to read %s", request->data);
+    bl_corpus_request sealed = *request;
+    sealed.sealed_test = true;
+    bl_corpus corpus;
+    bl_status status = bl_corpus_load(cache, &sealed, &corpus, err);
+
+    bl_pool pool = {0};
+    bl_record_of_run record = {command->name, request, settings, .setup_seconds = bl_now() - start};
+    if (status == BL_OK)
+        status = command->work(&pool, &corpus, &record, folder, err);
+    if (status == BL_OK)
+        status = write_record(&record, folder->path.text, err);
+    json_decref(record.findings);
+    json_decref(record.tables);
+    bl_pool_clear(&pool);
+    bl_data_cache_free(cache);
+    return status;
+}

@@ -1,0 +1,130 @@
+/* bilevel tune, predict and clean, on files as users have them. */
+#include "core/output.h"
+#include "support/command.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Pets weigh more if they are dogs. `site` is constant, and the one `=ferret` is a class by itself.
+ */
+static void write_pets(int wrong_row)
+{
+    char text[8000] = "id,weight,site,coat,animal\n";
+    for (int i = 1; i <= 60; i++) {
+        const bool dog = i % 2;
+        const size_t used = strlen(text);
+        snprintf(text + used, sizeof text - used, "p%d,%d.%d,7,%s,%s\n", i, (dog ? 20 : 4) + i % 5,
+                 i % 10, i % 3 ? "short" : "long",
+                 i == 2                    ? ""
+                 : i == 60                 ? "=ferret"
+                 : dog != (i == wrong_row) ? "dog"
+                                           : "cat");
+    }
+    test_file("pets.csv", text);
+}
+
+static double metric(const char *folder, const char *name)
+{
+    json_t *runs = summary_runs(folder);
+    const json_t *value =
+        json_object_get(json_object_get(json_array_get(runs, 0), "metrics"), name);
+    cr_assert(json_is_number(value), "no metric %s", name);
+    const double number = json_number_value(value);
+    json_decref(runs);
+    return number;
+}
+
+#define NEW_PETS "coat;weight;id;site\nwiry;23,5;rex;7\nshort;5,5;tom;8\n"
+
+static void expect_pets_predicted(const char *folder)
+{
+    test_file("new.csv", NEW_PETS);
+    const command_result result = bilevel("predict %s new.csv --keep id", folder);
+    EXPECT_EXIT(0, "", result);
+    cr_expect_eq(strstr(result.out, "id,prediction,'=ferret,cat,dog\nrex,dog,"), result.out, "%s",
+                 result.out);
+    const char *line = strstr(result.out, "\ntom,cat,");
+    cr_assert(line, "%s", result.out);
+    char *end;
+    const double ferret = strtod(line + strlen("\ntom,cat,"), &end), cat = strtod(end + 1, &end);
+    cr_expect_gt(cat, 0.8);
+    cr_expect_float_eq(ferret + cat + strtod(end + 1, NULL), 1, 1e-8);
+}
+
+Test(tuning, a_model_applies_to_raw_files_by_column_name)
+{
+    write_pets(0);
+    test_file("test.csv", "animal,coat,site,weight\ndog,long,7,22\ncat,long,7,5\nnewt,long,7,1\n");
+    EXPECT_EXIT(0, "training rows lack", bilevel("tune pets.csv --test test.csv --out m"));
+    cr_expect_float_eq(metric("m", "test_accuracy"), 2.0 / 3, 1e-12);
+    cr_expect_eq(metric("m", "held_out_rows"), 59);
+    cr_expect_eq(metric("m", "has_skill"), 1);
+    cr_expect(strstr(file_text("m/report.html", NULL), "features that mattered"));
+    expect_pets_predicted("m");
+
+    /* The test rows leave no mark on the model. */
+    EXPECT_EXIT(0, "", bilevel("tune pets.csv --out plain"));
+    size_t size, plain_size;
+    const char *model = file_text("m/model", &size), *plain = file_text("plain/model", &plain_size);
+    cr_assert_eq(size, plain_size);
+    cr_expect_arr_eq(model, plain, size);
+}
+
+Test(tuning, a_model_of_format_1_still_opens)
+{
+    char path[PATH_MAX];
+    cr_assert(realpath(test_golden_path("format-1/tuned"), path));
+    cr_assert_eq(symlink(path, bl_path_in(test_folder(), "m").text), 0);
+    expect_pets_predicted("m");
+}
+
+Test(tuning, coefficients_are_in_the_units_of_the_file)
+{
+    char text[2000] = "metres,grams,price\n";
+    for (int i = 0; i < 40; i++) {
+        const int metres = 1000 + 37 * i % 101, grams = i * i % 13;
+        snprintf(text + strlen(text), sizeof text - strlen(text), "%d,%d,%d\n", metres, grams,
+                 5 + 2 * metres - 30 * grams);
+    }
+    test_file("prices.csv", text);
+    EXPECT_EXIT(0, "", bilevel("tune prices.csv --out m --precision double"));
+    const char *line = file_text("m/coefficients.csv", NULL);
+    const double wanted[] = {5, 2, -30}, within[] = {1, 1e-3, 1e-2};
+    for (int k = 0; k < 3; k++) {
+        line = strchr(line, '\n') + 1;
+        const char *last_comma = memrchr(line, ',', strcspn(line, "\n"));
+        cr_expect_float_eq(strtod(last_comma + 1, NULL), wanted[k], within[k], "%s", line);
+    }
+}
+
+Test(tuning, clean_counts_rows_as_the_file_does)
+{
+    write_pets(41);
+    EXPECT_EXIT(0, "least trusted first", bilevel("clean pets.csv --out c"));
+    const char *rows = file_text("c/rows.csv", NULL), *line = strstr(rows, "\n41,");
+    cr_expect_eq(strstr(rows, "row,score,weight,label,suggested\n"), rows);
+    cr_assert(line);
+    cr_expect_lt(line - rows, 100, "%s", rows); /* first, or second to the ferret */
+    cr_expect_eq(strstr(line, ",cat,dog\n") + 8, strchr(line + 1, '\n'));
+}
+
+Test(tuning, refusals_name_the_cause_and_lose_nothing)
+{
+    write_pets(0);
+    test_file("new.csv", NEW_PETS);
+    test_file("two.csv", "a,b\n1,x\n2,y\n");
+    EXPECT_EXIT(0, "", bilevel("tune pets.csv --out m"));
+    EXPECT_EXIT(2, "--overwrite", bilevel("tune pets.csv --out m"));
+    EXPECT_EXIT(2, "3 rows", bilevel("tune two.csv --out m --overwrite"));
+    EXPECT_EXIT(2, "3 groups", bilevel("tune pets.csv --group coat --out m --overwrite"));
+    EXPECT_EXIT(2, "regress", bilevel("tune pets.csv --task regres"));
+    EXPECT_EXIT(2, "colour", bilevel("predict m new.csv --keep colour"));
+    EXPECT_EXIT(2, "holds no model", bilevel("predict . new.csv"));
+    EXPECT_EXIT(0, "", bilevel("predict m new.csv"));
+
+    size_t size;
+    char *model = file_text("m/model", &size);
+    model[size - 9] ^= 1;
+    test_bytes("bad/model", model, size);
+    EXPECT_EXIT(2, "checksum", bilevel("predict bad new.csv"));
+}

@@ -1,0 +1,182 @@
+/* tune, clean and the model, on rows drawn from known linear models. */
+#include "core/lapack.h"
+#include "experiment/spec.h"
+#include "math/random.h"
+#include "support/device.h"
+#include "tuning/clean.h"
+#include "tuning/folds.h"
+#include "tuning/model.h"
+#include "tuning/tune.h"
+
+static bl_pool pool;
+
+static void clear_pool(void)
+{
+    bl_pool_clear(&pool);
+}
+
+TestSuite(tune, .fini = clear_pool);
+TestSuite(device_tune, .fini = clear_pool);
+
+static bl_fit_settings settings(bl_precision precision, int threads)
+{
+    return (bl_fit_settings){test_device() == BL_CUDA ? BL_DEVICE_CUDA : BL_DEVICE_CPU, precision,
+                             threads, 1};
+}
+
+static double normal(uint64_t draw, int64_t index)
+{
+    return bl_random_normal((bl_stream){3, 0}, draw, (uint64_t)index);
+}
+
+/* The signal is the sum of the first `informative` features. Classes cut it, plus noise, at equal
+ * steps about 0. Feature j is then stored as 100 j + (j + 1) times its value. */
+static bl_dataset draw_rows(int64_t rows, int64_t features, int64_t informative, int64_t classes,
+                            double noise)
+{
+    double *values = BL_NEW(&pool, double, rows *features), *targets = BL_NEW(&pool, double, rows);
+    int32_t *labels = BL_NEW(&pool, int32_t, rows);
+    for (int64_t i = 0; i < rows; i++) {
+        targets[i] = noise * normal(1, i);
+        for (int64_t j = 0; j < features; j++) {
+            targets[i] += j < informative ? normal(0, i * features + j) : 0;
+            values[i * features + j] =
+                (double)(100 * j) + (double)(j + 1) * normal(0, i * features + j);
+        }
+        labels[i] = (int32_t)fmax(
+            0, fmin((double)classes - 1, floor(targets[i] / 2 + (double)classes / 2)));
+    }
+    return (bl_dataset){.rows = rows,
+                        .features = features,
+                        .storage = BL_DENSE_ROWS,
+                        .values = values,
+                        .classes = classes,
+                        .labels = classes > 0 ? labels : NULL,
+                        .targets = classes > 0 ? NULL : targets};
+}
+
+static const bl_tuned *tuned_on(const bl_dataset *data, bl_fit_settings how)
+{
+    bl_tuned *tuned = BL_NEW(&pool, bl_tuned, 1);
+    MUST(bl_tune(&pool, data, NULL, &how, tuned, &err));
+    return tuned;
+}
+
+Test(device_tune, a_regression_solves_the_normal_equations_at_its_penalties)
+{
+    enum { P = 3, ROWS = 15 };
+    const bl_dataset data = draw_rows(ROWS, P, 2, 0, 0.5);
+    const bl_fit_settings how = settings(BL_DOUBLE, 1);
+    const bl_tuned *tuned = tuned_on(&data, how);
+    double matrix[P + 1][P + 1] = {{0}}, want[P + 1] = {0}, got[ROWS];
+    for (int64_t i = 0; i < ROWS; i++) {
+        const double a[] = {data.values[i * P], data.values[i * P + 1], data.values[i * P + 2], 1};
+        for (int j = 0; j <= P; j++) {
+            want[j] += a[j] * data.targets[i];
+            for (int k = 0; k <= P; k++)
+                matrix[j][k] += a[j] * a[k];
+        }
+    }
+    for (int j = 0; j < P; j++) {
+        const double variance = matrix[j][j] / ROWS - pow(matrix[j][P] / ROWS, 2);
+        matrix[j][j] += exp(tuned->log_penalties[j]) * variance;
+    }
+    MUST(bl_solve_linear(P + 1, matrix[0], 1, want, &err));
+    MUST(bl_model_predict(&(bl_model){P, 0, tuned->weights}, &data, &how, got, NULL, &err));
+    for (int64_t i = 0; i < ROWS; i++) {
+        double fitted = want[P];
+        for (int j = 0; j < P; j++)
+            fitted += want[j] * data.values[i * P + j];
+        cr_expect_float_eq(got[i], fitted, 1e-3);
+    }
+}
+
+Test(tune, free_penalties_find_the_few_features_that_matter)
+{
+    const bl_dataset data = draw_rows(150, 200, 3, 0, 0.5);
+    const bl_tuned *tuned = tuned_on(&data, settings(BL_SINGLE, 1));
+    cr_expect(tuned->has_skill);
+    cr_expect_eq(tuned->candidates[tuned->chosen].kind, BL_FREE_PENALTIES);
+    cr_expect_lt(tuned->candidates[tuned->chosen].held_out.loss,
+                 0.5 * tuned->candidates[0].held_out.loss);
+    for (int j = 0; j < 3; j++)
+        cr_expect_float_eq(tuned->weights[j] * (j + 1), 1, 0.2);
+}
+
+Test(tune, noise_gets_one_penalty_and_no_claim_of_skill)
+{
+    const bl_dataset data = draw_rows(150, 200, 0, 2, 1);
+    const bl_tuned *tuned = tuned_on(&data, settings(BL_SINGLE, 1));
+    cr_expect_not(tuned->has_skill);
+    cr_expect_eq(tuned->chosen, 0);
+    cr_expect_float_eq(tuned->candidates[0].held_out.loss, log(2), 0.04);
+}
+
+Test(tune, one_and_two_threads_give_the_same_bits)
+{
+    const bl_dataset data = draw_rows(200, 20, 5, 3, 1);
+    cr_expect_arr_eq(tuned_on(&data, settings(BL_SINGLE, 1))->weights,
+                     tuned_on(&data, settings(BL_SINGLE, 2))->weights, sizeof(double) * 21 * 3);
+}
+
+Test(tune, folds_share_out_classes_and_keep_groups_whole)
+{
+    enum { ROWS = 103 };
+    const bl_dataset data = draw_rows(ROWS, 2, 2, 3, 1);
+    int32_t groups[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        groups[i] = i * i % 17;
+    bl_folds plain, grouped;
+    MUST(bl_folds_deal(&pool, &data, ROWS, NULL, 1, &plain, &err));
+    MUST(bl_folds_deal(&pool, &data, ROWS, groups, 1, &grouped, &err));
+    int counts[3][BL_FOLDS] = {{0}};
+    for (int i = 0; i < ROWS; i++) {
+        counts[data.labels[i]][plain.fold[i]]++;
+        for (int k = 0; k < i; k++)
+            cr_assert(groups[i] != groups[k] || grouped.fold[i] == grouped.fold[k]);
+    }
+    for (int k = 0; k < 3 * BL_FOLDS; k++)
+        cr_expect_leq(abs(counts[k / BL_FOLDS][k % BL_FOLDS] - counts[k / BL_FOLDS][0]), 1);
+}
+
+/* Every tenth label is made wrong, where the features leave no doubt of it. */
+static void expect_found(int64_t rows, int64_t classes, bool with_trusted)
+{
+    bl_dataset data = draw_rows(rows, 2, 2, classes, 0.05);
+    const bl_dataset trusted = draw_rows(8, 2, 2, classes, 0.05),
+                     plain = draw_rows(rows, 2, 2, 0, 0);
+    bool *wrong = BL_NEW(&pool, bool, rows);
+    int64_t count = 0;
+    for (int64_t i = 9; i < rows; i += 10) {
+        wrong[i] = fabs(plain.targets[i]) > 1;
+        count += wrong[i];
+        if (wrong[i] && classes > 0)
+            ((int32_t *)data.labels)[i] ^= 1;
+        else if (wrong[i])
+            ((double *)data.targets)[i] *= -1;
+    }
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
+    bl_cleaned cleaned;
+    MUST(bl_clean(&pool, &data, with_trusted ? &trusted : NULL, NULL, &how, &cleaned, &err));
+    cr_assert_gt(count, 0);
+    for (int64_t place = 0; place < count; place++) {
+        const bl_row_verdict verdict = cleaned.rows[place];
+        cr_expect(wrong[verdict.row] && verdict.weight < 0.5, "place %ld, weight %g", place,
+                  verdict.weight);
+        cr_expect_float_eq(verdict.suggested,
+                           classes > 0 ? data.labels[verdict.row] ^ 1 : plain.targets[verdict.row],
+                           0.1);
+    }
+    cr_expect_gt(cleaned.rows[rows / 2].weight, 0.9);
+}
+
+Test(tune, clean_ranks_the_wrong_labels_first)
+{
+    for (int turn = 0; turn < 4; turn++)
+        expect_found(300, turn < 2 ? 2 : 0, turn % 2);
+}
+
+Test(device_tune, clean_uses_trusted_rows)
+{
+    expect_found(60, 2, true);
+}
