@@ -4,6 +4,10 @@
 
 #define BL_API __attribute__((visibility("default")))
 
+/** Each struct that a caller makes starts with this number. Structs only grow at their ends, and
+ * zero is the default of every field, so a program keeps working with later releases. */
+#define BL_API_VERSION 1
+
 typedef enum {
     BL_OK,
     BL_ERR_CONFIG,     /**< bad usage, option, or pairing of solver and problem */

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_FLAGS = 32, MOST_THREADS = 1024, FIRST_CODE = 256 };
+enum { MOST_FLAGS = 32, FIRST_CODE = 256 };
+
+bl_script_loader *cli_script_loader;
 
 static const cli_flag common_flags[] = {
     {"set", "KEY=VALUE",
@@ -66,10 +68,9 @@ static bl_status read_common(cli_call *call, bl_error *err)
     const char *threads = cli_value(call, "threads");
     char *end = NULL;
     const long count = threads ? strtol(threads, &end, 10) : 0;
-    if (threads && (*end || count < 1 || count > MOST_THREADS))
+    if (threads && (*end || count < 1 || count > BL_MOST_THREADS))
         return bl_fail(err, BL_ERR_CONFIG,
-                       "--threads must be a whole number from 1 to %d, not '%s'", MOST_THREADS,
-                       threads);
+                       "--threads must be a whole number from 1 to %d, not '%s'", BL_MOST_THREADS, threads);
     call->threads = (int)count;
     return BL_OK;
 }
@@ -84,6 +85,7 @@ bl_status cli_parse(cli_call *call, int count, char **words, bl_error *err)
         names =
             bl_names_with(&call->pool, names, bl_pool_printf(&call->pool, "--%s", flags[i]->name));
     }
+    call->plugins.load_script = cli_script_loader;
     call->flags = BL_NEW(&call->pool, cli_given_flag, count);
     call->operands = BL_NEW(&call->pool, char *, count);
     BL_TRY(bl_node_built(&call->pool, err));
@@ -124,6 +126,7 @@ bl_status cli_apply_settings(cli_call *call, bl_node **root, bl_error *err)
             place == 0 ? flag.value
                        : bl_pool_printf(&call->pool, "run.%s=%s", flag.name, flag.value);
         BL_TRY(bl_node_built(&call->pool, err));
+        BL_TRY(bl_plugins_bind(&call->plugins, *root, err));
         BL_TRY(bl_config_set(&call->pool, root, assignment, origin, err));
     }
     return BL_OK;
@@ -134,6 +137,7 @@ bl_status cli_read_config(cli_call *call, bl_config *config, bl_error *err)
     bl_node *root;
     BL_TRY(bl_config_load(&call->pool, call->operands[0], &root, err));
     BL_TRY(cli_apply_settings(call, &root, err));
+    BL_TRY(bl_plugins_bind(&call->plugins, root, err));
     return bl_config_read(&call->pool, root, config, err);
 }
 

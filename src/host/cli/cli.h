@@ -28,6 +28,7 @@ typedef struct {
     int threads;    /* 0: all cores */
     bl_notes notes; /* to standard error, unless quiet */
     bl_pool pool;   /* lasts as long as the command */
+    bl_plugins plugins;
 
     /* Set by cli_join_ranks, under a launcher of several processes. */
     bl_ranks *ranks;
@@ -53,6 +54,9 @@ typedef struct cli_command {
 /* Fills in `call`, whose command is set, from the words after the command's name. */
 bl_status cli_parse(cli_call *call, int count, char **words, bl_error *err);
 void cli_print_help(const cli_command *command);
+
+/* Set before `main` by a program that holds an interpreter. */
+extern bl_script_loader *cli_script_loader;
 
 /* The last value of a flag: "" for one that takes none, and NULL if it was not given. */
 const char *cli_value(const cli_call *call, const char *name);

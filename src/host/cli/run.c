@@ -17,7 +17,6 @@ typedef struct {
     double start;
     _Atomic int64_t ended, ended_earlier;
     atomic_bool announced[2]; /* by device */
-    char first_reason[600];
 } watcher;
 
 typedef struct {
@@ -90,9 +89,6 @@ static void show_ending(void *context, const json_t *result, bool earlier)
     w->ended_earlier += earlier;
     const char *reason = text_in(result, "reason"), *remark = text_in(result, "remark");
     const bl_ending ending = bl_result_ending(result);
-    if (!*w->first_reason && (ending == BL_DIVERGED || ending == BL_FAILED))
-        snprintf(w->first_reason, sizeof w->first_reason, "%s: %s", text_in(result, "label"),
-                 reason);
     if (!result || w->call->quiet || (w->runs > LISTED_RUNS && ending != BL_FAILED))
         return;
     cli_say("%s (%s): %s%s after %lld steps, %s%s%s%s%s", text_in(result, "label"),
@@ -122,19 +118,6 @@ static bl_status read_shard(const char *text, bl_shard *shard, bl_error *err)
     return BL_OK;
 }
 
-/* What the endings of the runs mean for the exit status. */
-static bl_status verdict(const watcher *w, const bl_tally *tally, const char *folder, bl_error *err)
-{
-    const int64_t *endings = tally->endings;
-    if (endings[BL_INTERRUPTED] > 0 || w->ended < w->runs)
-        return bl_fail(err, BL_ERR_INTERRUPTED, "interrupted; go on with --resume --out %s",
-                       folder);
-    if (w->runs > 0 && endings[BL_DIVERGED] + endings[BL_FAILED] == w->runs)
-        return bl_fail(err, BL_ERR_NUMERIC, "%s %s. %s", w->runs == 1 ? "the run" : "every run",
-                       endings[BL_FAILED] > 0 ? "failed" : "diverged", w->first_reason);
-    return BL_OK;
-}
-
 static bl_status run_into(cli_call *call, const bl_config *config, bl_shard shard,
                           const bl_folder *folder, bl_error *err)
 {
@@ -145,8 +128,8 @@ static bl_status run_into(cli_call *call, const bl_config *config, bl_shard shar
                                       .shard = shard,
                                       .threads = call->threads,
                                       .notes = &call->notes,
-                                      .ranks = call->ranks,
-                                      .observer = {&w, show_progress, show_ending, is_interrupted}};
+.ranks = call->ranks,
+                                      .observer = {&w, show_progress, show_ending, is_interrupted}, .plugins = &call->plugins};
     bl_tally tally;
     cli_catch_signals();
     bl_status status = bl_experiment_run(&experiment, &tally, err);
@@ -156,7 +139,9 @@ static bl_status run_into(cli_call *call, const bl_config *config, bl_shard shar
     const char *path = folder->path.text;
     const bool reportable = tally.written && w.runs > 0 && status != BL_ERR_IO;
     if (status == BL_OK)
-        status = verdict(&w, &tally, path, err);
+        status = bl_tally_verdict(&tally, w.runs, err);
+    if (status == BL_ERR_INTERRUPTED)
+        bl_error_set(err, status, "interrupted; go on with --resume --out %s", path);
     if (!reportable)
         return status;
     const bl_status reported = cli_report(call, &path, 1, NULL, path, status == BL_OK ? err : NULL);

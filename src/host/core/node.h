@@ -17,6 +17,7 @@ typedef struct bl_node {
     const char *origin; /* the file, or "--set" */
     int line;           /* from 1; 0 where the origin has no lines */
     const char *folder; /* what a relative path in it starts from; NULL: the working folder */
+    const void *plugin, *option; /* the user's own, that it names or sets: see plugins.h */
 } bl_node;
 
 /* The tree lives in `pool`. An origin that starts with "--" is a flag, and has no lines. */

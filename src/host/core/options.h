@@ -73,6 +73,9 @@ bl_node *bl_options_resolve(bl_pool *pool, const bl_option_set *set, const bl_no
 /* What an option accepts: "a whole number of at least 1". */
 bl_phrase bl_option_accepts(const bl_option *option);
 
+/* Starts a path that stands for a caller's arrays, and for no file. */
+#define BL_IN_MEMORY "memory:"
+
 /* The value of a BL_OPTION_PATH written as `node`; NULL if there is no memory. */
 const char *bl_option_path(bl_pool *pool, const bl_option *option, const bl_node *node);
 

@@ -31,6 +31,7 @@ struct bl_data_cache {
     pthread_mutex_t lock;
     bl_notes notes;
     entry *entries;
+    const bl_offered_rows *offered;
 };
 
 bl_data_cache *bl_data_cache_new(const bl_notes *notes)
@@ -42,6 +43,11 @@ bl_data_cache *bl_data_cache_new(const bl_notes *notes)
     if (notes)
         cache->notes = *notes;
     return cache;
+}
+
+void bl_data_cache_offer(bl_data_cache *cache, const bl_offered_rows *offered)
+{
+    cache->offered = offered;
 }
 
 static void free_entry(entry *loaded)
@@ -207,6 +213,28 @@ static bl_status load(loading *l, entry *out, bl_error *err)
     return trace_rows(l, out, err);
 }
 
+static bl_status take_offered(const bl_offered_rows *offered, const bl_corpus_request *request,
+                              entry *out, bl_error *err)
+{
+    const char *names[PARTS] = {request->data, request->val, request->test};
+    const bl_dataset *found[PARTS] = {0}, *data = &out->parts[DATA];
+    for (int p = DATA; p < PARTS; p++) {
+        for (const bl_offered_rows *each = offered; names[p] && each; each = each->next)
+            if (strcmp(each->name, names[p]) == 0)
+                found[p] = &each->rows;
+        if (names[p] && !found[p])
+            return bl_fail(err, BL_ERR_CONFIG, "no rows in memory are named %s", names[p]);
+        if (found[p])
+            out->parts[p] = *found[p];
+        if (found[p] && (found[p]->storage != data->storage || found[p]->features != data->features || found[p]->classes != data->classes))
+            return bl_fail(err, BL_ERR_DATA, "%s must have the features, classes and storage of %s", names[p], names[DATA]);
+    }
+    if (request->label || request->drop || request->labels || request->val_labels || request->test_labels)
+        return bl_fail(err, BL_ERR_CONFIG, "rows in memory have their own labels, and no columns to name");
+    out->corpus = (bl_corpus){found[DATA], found[VAL], found[TEST], .digest = digest_of(out->parts)};
+    return BL_OK;
+}
+
 static bl_status find_or_load(bl_data_cache *cache, loading *l, bl_corpus *out, bl_error *err)
 {
     BL_TRY(list_dropped(l, err));
@@ -220,8 +248,10 @@ static bl_status find_or_load(bl_data_cache *cache, loading *l, bl_corpus *out, 
     if (!added)
         return bl_fail(err, BL_ERR_MEMORY, "no memory to read %s", l->request->data);
     added->key = bl_pool_printf(&added->pool, "%s", key);
-    const bl_status status =
-        added->key ? load(l, added, err) : bl_pool_fail(&added->pool, l->request->data, err);
+    const bool in_memory = strncmp(l->request->data, BL_IN_MEMORY, strlen(BL_IN_MEMORY)) == 0;
+    const bl_status status = !added->key ? bl_pool_fail(&added->pool, l->request->data, err)
+                             : in_memory ? take_offered(cache->offered, l->request, added, err)
+                                         : load(l, added, err);
     if (status != BL_OK) {
         free_entry(added);
         return status;

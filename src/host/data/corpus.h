@@ -40,5 +40,15 @@ typedef struct bl_data_cache bl_data_cache;
 bl_data_cache *bl_data_cache_new(const bl_notes *notes);
 void bl_data_cache_free(bl_data_cache *cache);
 
+/* Rows that a caller holds, under a name that starts with BL_IN_MEMORY. */
+typedef struct bl_offered_rows {
+    const char *name;
+    bl_dataset rows;
+    const struct bl_offered_rows *next;
+} bl_offered_rows;
+
+/* Lets requests name those in the list, which outlives the cache. Their corpus has no encoding. */
+void bl_data_cache_offer(bl_data_cache *cache, const bl_offered_rows *offered);
+
 bl_status bl_corpus_load(bl_data_cache *cache, const bl_corpus_request *request, bl_corpus *out,
                          bl_error *err);

@@ -243,3 +243,36 @@ bl_status bl_check_problem(const bl_spec *spec, const bl_run_context *context, b
     bl_pool_clear(&c.pool);
     return status;
 }
+
+static bool same_problem(const bl_spec *a, const bl_spec *b)
+{
+    return bl_node_equal(bl_node_find(a->sections, "problem"),
+                         bl_node_find(b->sections, "problem")) &&
+           bl_node_equal(bl_node_find(a->sections, "network"),
+                         bl_node_find(b->sections, "network"));
+}
+
+bl_status bl_check_config(bl_pool *pool, const bl_config *config, const bl_run_context *context,
+                          void (*show)(const bl_spec *, const bl_check *), bl_error *err)
+{
+    const char *wrong = NULL;
+    bl_spec spec, last = {0};
+    for (int64_t entry = 0, index = 0; index < config->runs;
+         index += config->entries[entry++].runs) {
+        BL_TRY(bl_config_spec(pool, config, index, &spec, err));
+        if (entry > 0 && same_problem(&spec, &last))
+            continue;
+        bl_check check;
+        BL_TRY(bl_check_problem(&spec, context, &check, err));
+        if (show)
+            show(&spec, &check);
+        for (const bl_finding *f = check.findings; f < check.findings + check.count; f++)
+            if (!(f->error <= f->allowed) && bl_name_place(wrong, f->oracle) < 0)
+                wrong = bl_names_with(pool, wrong, f->oracle);
+        last = spec;
+    }
+    if (wrong)
+        return bl_fail(err, BL_ERR_NUMERIC, "the check failed for %s",
+                       bl_names_phrase(wrong, "and").text);
+    return BL_OK;
+}

@@ -168,7 +168,7 @@ static bl_node *pinned_section(bl_pool *pool, const char *name, const bl_node *s
     bl_node *pinned = (bl_node *)section;
     for (int64_t i = 0; section && i < section->count; i++) {
         const bl_node *given = section->items[i];
-        const bl_node *value = bl_pinned_value(pool, bl_section_option(name, given->key), given);
+        const bl_node *value = bl_pinned_value(pool, bl_section_option(name, given->key, given), given);
         if (value != given)
             pinned = bl_node_with(pool, pinned, given->key, value);
     }
@@ -289,7 +289,7 @@ static bl_status read_entries(bl_pool *pool, bl_node *root, bl_config *config, b
     for (int64_t i = 0; i < solvers->count; i++) {
         const bl_solver_type *type;
         BL_TRY(bl_find_solver(pool, solvers->items[i], &type, err));
-        solvers->items[i] = labelled(pool, solvers, i, type->name);
+        solvers->items[i] = pinned_section(pool, "solver", labelled(pool, solvers, i, type->name));
         BL_TRY(normalize(pool, &solvers->items[i], err));
         BL_TRY(read_entry(pool, root, solvers->items[i], type, &config->entries[i], err));
         config->runs += config->entries[i].runs;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "experiment/spec.h"
+#include "plugins/plugins.h"
 
 /* One of the listed solvers. */
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
 
 /* Parses the YAML file `source`, or else the shipped config of that name. */
 bl_status bl_config_load(bl_pool *pool, const char *source, bl_node **out, bl_error *err);
+
+/* A document that names plug-ins goes through bl_plugins_bind before each of the next two. */
 
 /* Applies "KEY=VALUE" to a document, which may be NULL. It beats what solvers override and what is
  * swept. `origin` is the flag that it came from, for messages. */

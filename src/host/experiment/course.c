@@ -144,6 +144,10 @@ bl_status bl_course_inspect(bl_course *course, bool interrupted, bl_error *err)
     course->recorded |= course->ending != BL_RUNNING;
     if (course->recorded)
         BL_TRY(measure(course, err));
+    const bl_watcher *watcher = &run->watcher;
+    if (course->recorded && watcher->see && !watcher->see(watcher->context, run, &course->row) &&
+        course->ending == BL_RUNNING)
+        end(course, BL_FINISHED, "stopped by the caller");
     if (course->ending != BL_RUNNING || !interrupted)
         return BL_OK;
 

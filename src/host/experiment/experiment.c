@@ -99,12 +99,15 @@ static bl_status compare_run(bl_pool *pool, const bl_config *before, const bl_co
     return bl_spec_continues(settings[0], settings[1], err);
 }
 
-static bl_status compare_configs(bl_pool *pool, const char *path, const bl_config *now,
+static bl_status compare_configs(bl_pool *pool, const char *path, const bl_experiment *e,
                                  bl_error *err)
 {
+    const bl_config *now = e->config;
     bl_node *root;
     bl_config before;
     BL_TRY(bl_node_load(pool, path, &root, err));
+    if (e->plugins)
+        bl_plugins_recall(e->plugins, root);
     BL_TRY(bl_config_read(pool, root, &before, err));
     if (before.runs != now->runs)
         return bl_fail(err, BL_ERR_CONFIG,
@@ -127,7 +130,7 @@ static bl_status prepare(bl_pool *pool, schedule *s, bl_error *err)
     s->resolved = bl_node_yaml(pool, resolved);
     if (!s->resolved)
         return bl_fail(err, BL_ERR_CONFIG, "a value or path in the config is not UTF-8 text");
-    s->context = (bl_run_context){bl_data_cache_new(e->notes), e->notes, e->ranks};
+    s->context = (bl_run_context){e->data ? e->data : bl_data_cache_new(e->notes), e->notes, e->ranks};
     if (!s->context.data)
         return bl_fail(err, BL_ERR_MEMORY, "no memory to start an experiment");
 
@@ -135,7 +138,7 @@ static bl_status prepare(bl_pool *pool, schedule *s, bl_error *err)
     const bl_path stored = bl_path_in(folder, "config.yaml");
     s->resume = e->resume && bl_leads(e->ranks) && bl_path_exists(stored.text) &&
                 bl_summary_is_ours(folder);
-    const bl_status status = s->resume ? compare_configs(pool, stored.text, e->config, err) : BL_OK;
+    const bl_status status = s->resume ? compare_configs(pool, stored.text, e, err) : BL_OK;
     return status == BL_OK ? BL_OK
                            : bl_fail(err, status, "cannot resume %s: %s", folder, err->message);
 }
@@ -178,7 +181,8 @@ static bool stopping(void *context)
 static void pass_progress(void *context, const bl_course *course)
 {
     const bl_observer *observer = &((schedule *)context)->given->observer;
-    observer->progress(observer->context, course);
+    if (observer->progress)
+        observer->progress(observer->context, course);
 }
 
 /* Waits for its turn, and gives the place of the next run in the shard, or -1. */
@@ -226,6 +230,7 @@ static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *er
     BL_TRY(bl_ranks_agree(e->ranks, bl_job_init(job, e->config, index, e->folder->path.text, err),
                           err));
     BL_TRY(bl_job_load(job, &s->context, s->resume, err));
+    job->run->watcher = e->watcher;
     const bool small =
         s->workers > 1 && job->run->device == BL_CPU && job->run->problem->work < SMALL_WORK;
     const int threads = small ? s->threads / s->workers : s->threads;
@@ -263,6 +268,16 @@ static void note_failure(schedule *s, bl_job *job, bl_error *err)
     }
 }
 
+static void count_ending(bl_tally *tally, const json_t *result)
+{
+    const bl_ending ending = bl_result_ending(result);
+    const char *reason = json_string_value(json_object_get(result, "reason"));
+    tally->endings[ending]++;
+    if (!*tally->first_reason && reason && (ending == BL_DIVERGED || ending == BL_FAILED))
+        snprintf(tally->first_reason, sizeof tally->first_reason, "%s: %s",
+                 json_string_value(json_object_get(result, "label")), reason);
+}
+
 static void *work(void *context)
 {
     schedule *s = context;
@@ -279,8 +294,9 @@ static void *work(void *context)
         if (err.status != BL_OK)
             note_failure(s, &job, &err);
         if (job.result)
-            s->tally->endings[bl_result_ending(job.result)]++;
-        observer->ended(observer->context, job.result, job.earlier);
+            count_ending(s->tally, job.result);
+        if (observer->ended)
+            observer->ended(observer->context, job.result, job.earlier);
         /* So that a long study can be plotted as it goes. The last summary reports any failure. */
         if (s->tally->written && s->next < s->runs && bl_now() - s->summarized > SUMMARY_EVERY) {
             write_summary(s, s->given->config->runs, NULL);
@@ -320,7 +336,9 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
                   .summarized = bl_now(),
                   .tally = tally};
     bl_ranks *ranks = experiment->ranks;
-    s.workers = ranks ? 1 : (int)bl_min_int(bl_min_int(s.threads, s.runs), MOST_WORKERS);
+    const bool in_turn = ranks || experiment->watcher.see ||
+                         (experiment->plugins && !bl_plugins_concurrent(experiment->plugins));
+    s.workers = (int)bl_min_int(bl_min_int(s.threads, s.runs), in_turn ? 1 : MOST_WORKERS);
     bl_pool pool = {0};
     s.failure.status = bl_ranks_agree(ranks, prepare(&pool, &s, &s.failure), &s.failure);
     if (s.failure.status == BL_OK)
@@ -335,10 +353,21 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
         tally->written = false;
         s.failure = s.halted ? s.failure : last;
     }
-    if (s.context.data)
+    if (!experiment->data)
         bl_data_cache_free(s.context.data);
     bl_pool_clear(&pool);
     if (err && s.failure.status != BL_OK)
         *err = s.failure;
     return s.failure.status;
+}
+
+bl_status bl_tally_verdict(const bl_tally *tally, int64_t runs, bl_error *err)
+{
+    const int64_t *endings = tally->endings, lost = endings[BL_DIVERGED] + endings[BL_FAILED];
+    if (endings[BL_FINISHED] + endings[BL_CONVERGED] + endings[BL_TIMED_OUT] + lost < runs)
+        return bl_fail(err, BL_ERR_INTERRUPTED, "interrupted");
+    if (runs > 0 && lost == runs)
+        return bl_fail(err, BL_ERR_NUMERIC, "%s %s. %s", runs == 1 ? "the run" : "every run",
+                       endings[BL_FAILED] > 0 ? "failed" : "diverged", tally->first_reason);
+    return BL_OK;
 }

@@ -5,6 +5,8 @@
 #include "experiment/monitor.h"
 #include "experiment/spec.h"
 
+enum { BL_MOST_THREADS = 1024 };
+
 /* What the runs of an experiment share. It must outlive them. */
 typedef struct {
     bl_data_cache *data;
@@ -12,8 +14,17 @@ typedef struct {
     bl_ranks *ranks; /* those that share the agents; NULL: one process */
 } bl_run_context;
 
+struct bl_run;
+
+/* Sees each row of a run's trace, and finishes the run there by returning false. May be all zero. */
 typedef struct {
+    bool (*see)(void *context, struct bl_run *run, const bl_row *row);
+    void *context;
+} bl_watcher;
+
+typedef struct bl_run {
     bl_spec spec; /* what it points to must outlive the run */
+    bl_watcher watcher;
 
     /* Set by bl_run_load. */
     bl_ranks *ranks;

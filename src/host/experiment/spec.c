@@ -1,6 +1,7 @@
 #include "experiment/spec.h"
 
 #include "network/network.h"
+#include "plugins/plugins.h"
 
 #include <string.h>
 
@@ -82,6 +83,9 @@ static bl_status find_name(const bl_node *section, const char *what, const char 
 bl_status bl_find_problem(bl_pool *pool, const bl_node *section, const bl_problem_type **out,
                           bl_error *err)
 {
+    *out = bl_plugin_problem(bl_node_find(section, "name"));
+    if (*out)
+        return BL_OK;
     int64_t count;
     const bl_problem_type *const *types = bl_problem_types(&count);
     const char *names = NULL;
@@ -97,6 +101,9 @@ bl_status bl_find_problem(bl_pool *pool, const bl_node *section, const bl_proble
 bl_status bl_find_solver(bl_pool *pool, const bl_node *section, const bl_solver_type **out,
                          bl_error *err)
 {
+    *out = bl_plugin_solver(bl_node_find(section, "name"));
+    if (*out)
+        return BL_OK;
     int64_t count;
     const bl_solver_type *const *types = bl_solver_types(&count);
     const char *names = NULL;

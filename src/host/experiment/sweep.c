@@ -34,8 +34,10 @@ bl_dotted_key bl_split_key(const char *key)
     return split;
 }
 
-const bl_option *bl_section_option(const char *section, const char *name)
+const bl_option *bl_section_option(const char *section, const char *name, const bl_node *value)
 {
+    if (value->option)
+        return value->option;
     if (strcmp(section, "run") == 0)
         return bl_option_find(&bl_run_option_set, name);
     if (strcmp(section, "network") == 0)
@@ -121,7 +123,7 @@ static bl_status expand_axis(bl_pool *pool, const bl_node *axis, bl_node **out, 
                             axis->key);
     if (bl_name_place("solver.name|solver.label", axis->key) >= 0)
         return bl_node_fail(axis, err, "%s cannot be swept: list the solvers instead", axis->key);
-    const bl_option *option = bl_section_option(key.section, key.option);
+    const bl_option *option = bl_section_option(key.section, key.option, axis);
     if (axis->kind == BL_NODE_MAP)
         return expand_range(pool, axis, option && option->type == BL_OPTION_INT, out, err);
 

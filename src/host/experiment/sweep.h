@@ -12,8 +12,9 @@ typedef struct {
 
 bl_dotted_key bl_split_key(const char *key);
 
-/* The option of that name in any problem, any solver, `network` or `run`; NULL if none has it. */
-const bl_option *bl_section_option(const char *section, const char *name);
+/* The plug-in's option that `value` sets, or else the one of that name in any problem, any solver,
+ * `network` or `run`. NULL if none has it. */
+const bl_option *bl_section_option(const char *section, const char *name, const bl_node *value);
 
 /* `value` as an absolute path if the option is one, so that it means the same from any folder. */
 bl_node *bl_pinned_value(bl_pool *pool, const bl_option *option, const bl_node *value);

@@ -1,0 +1,44 @@
+"""The scikit-learn estimators, and clean."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+from sklearn.datasets import load_digits, make_regression
+from sklearn.linear_model import RidgeCV
+from sklearn.utils.estimator_checks import check_estimator
+
+import bilevel
+
+
+@pytest.mark.parametrize("name", ["TunedClassifier", "TunedRegressor"])
+def test_check_estimator(name: str) -> None:
+    check_estimator(getattr(bilevel, name)(), on_skip=None)
+
+
+def test_chances_are_the_softmax_of_the_coefficients() -> None:
+    features, labels = load_digits(n_class=3, return_X_y=True)
+    for form in (np.asarray, scipy.sparse.csc_array):
+        model = bilevel.TunedClassifier().fit(form(features[:300]), labels[:300])
+        odds = np.exp(features[300:] @ model.coef_.T + model.intercept_)
+        chances = model.predict_proba(form(features[300:]))
+        np.testing.assert_allclose(chances, odds / odds.sum(axis=1, keepdims=True), atol=1e-12)
+        assert model.has_skill_
+        assert model.score(features[300:], labels[300:]) > 0.9
+
+
+def test_it_beats_one_penalty_where_few_features_matter() -> None:
+    features, y = make_regression(1200, 200, n_informative=5, noise=20, random_state=0)
+    models = [model.fit(features[:200], y[:200]) for model in (bilevel.TunedRegressor(), RidgeCV())]
+    ours, theirs = (np.mean((model.predict(features[200:]) - y[200:]) ** 2) for model in models)
+    assert ours < 0.7 * theirs
+
+
+def test_clean_finds_changed_labels() -> None:
+    features, digits = load_digits(n_class=3, return_X_y=True)
+    names = np.array(["zero", "one", "two"])
+    labels, changed = names[digits], np.arange(0, 400, 20)
+    labels[changed] = names[(digits[changed] + 1) % 3]
+    found = bilevel.clean(features[:400], labels[:400], trusted=(features[400:], labels[400:]))
+    assert len(set(found.order[:22]) & set(changed)) >= 19
+    assert np.mean(found.suggested == names[digits[:400]]) > 0.97
+    assert found.weight[changed].mean() < 0.2
