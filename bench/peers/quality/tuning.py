@@ -86,10 +86,11 @@ def compare(name: str, splits: int, settings: Settings) -> str:
     (loss, seconds, skill), (ridge_loss, ridge_seconds) = np.mean(own, 0), np.mean(ridge, 0)
     gaps = 100 * (np.array(own)[:, 0] - np.array(ridge)[:, 0]) / ridge_loss
     error = gaps.std(ddof=1) / np.sqrt(splits)
+    l1_loss = f"{np.mean(l1):.4g}" if l1 else ""
     return (
         f"{name:<16} {loss:9.4g} {ridge_loss:9.4g} {gaps.mean():+7.1f}% ± {error:4.1f} "
-        f"{f'{np.mean(l1):.4g}' if l1 else '':>8} {seconds:7.2f} {ridge_seconds:7.2f} {round(skill * splits):>3}/{splits}"
+        f"{l1_loss:>8} {seconds:7.2f} {ridge_seconds:7.2f} {round(skill * splits):>3}/{splits}"
     )
 
 
-HEADER = f"{'tune':<16} {'our loss':>9} {'ridge':>9} {'difference':>15} {'L1':>8} {'our s':>7} {'its s':>7} claims skill"
+HEADER = "tune              our loss     ridge      difference       L1   our s   its s skill"
