@@ -1,6 +1,8 @@
 /* Flags and operands, and what the common flags mean. */
 #include "cli/cli.h"
 
+#include "experiment/run.h"
+
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
