@@ -56,9 +56,9 @@ static void try_to_move(const thread_rank *self, transfer *own)
         transfer *theirs = &peer->transfers[t];
         if (theirs->done || theirs->peer != self->ranks.rank || !theirs->to == !own->to)
             continue;
-        if (theirs->size != own->size)
-            abort(); /* the ranks are out of step */
         const transfer *taker = own->to ? own : theirs, *giver = own->to ? theirs : own;
+        if (!taker->to || theirs->size != own->size)
+            abort(); /* the ranks are out of step */
         memcpy(taker->to, giver->from, own->size);
         own->done = theirs->done = true;
     }

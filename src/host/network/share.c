@@ -1,7 +1,5 @@
 #include "network/share.h"
 
-#include <string.h>
-
 enum { UNREAD = -1, READ = -2 };
 
 typedef struct {
@@ -165,10 +163,11 @@ bl_status bl_share_graph(bl_pool *pool, const bl_graph *graph, const bl_ranks *r
                       .peers = BL_NEW(pool, bl_peer, ranks->count)};
     const cutter job = {pool, graph, out, BL_NEW(pool, int32_t, graph->agents + 1),
                         BL_NEW(pool, int32_t, own.count)};
-    if (out->peers && job.row_of && job.read_by) {
-        memset(job.row_of, UNREAD, (size_t)graph->agents * sizeof *job.row_of);
-        out->packed = BL_NEW(pool, int32_t, find_received(&job, ranks) + own.count);
-    }
+    if (!out->peers || !job.row_of || !job.read_by)
+        return bl_pool_fail(pool, "this rank's links", err);
+    for (int64_t node = 0; node < graph->agents; node++)
+        job.row_of[node] = UNREAD;
+    out->packed = BL_NEW(pool, int32_t, find_received(&job, ranks) + own.count);
     if (!out->packed)
         return bl_pool_fail(pool, "this rank's links", err);
     find_peers(&job, ranks);

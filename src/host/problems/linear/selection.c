@@ -11,13 +11,14 @@ static bl_status order_part(bl_linear *model, bl_part part, int64_t *in_set, int
     const bl_agents agents = problem->context.agents;
     const bl_subset set = model->spec.sets[part];
     int64_t *drawn = NULL;
-    if (!model->spec.owners[part]) {
+    const int64_t *owners = model->spec.owners[part];
+    if (!owners) {
         bl_partition partition = model->spec.partition;
         partition.agents = agents.total;
         partition.seed = problem->context.seed;
         BL_TRY(bl_partition_rows(&problem->pool, set, &partition, part_names[part], &drawn, err));
+        owners = drawn;
     }
-    const int64_t *owners = drawn ? drawn : model->spec.owners[part];
 
     /* Counted two entries on, and filled one entry on, each agent's start ends up in its own. */
     int64_t *offsets = BL_NEW(&problem->pool, int64_t, agents.count + 2);
@@ -188,7 +189,9 @@ static bl_view *add_sampled_view(bl_problem *problem)
 bl_view *bl_linear_view(bl_problem *problem)
 {
     bl_linear *model = problem->self;
-    for (bl_view *view = &model->all; view; view = view->next)
+    if (problem->sampling.batch == 0 && problem->sampling.blocks == 0)
+        return &model->all;
+    for (bl_view *view = model->all.next; view; view = view->next)
         if (view->sampling.batch == problem->sampling.batch &&
             view->sampling.blocks == problem->sampling.blocks)
             return view;
