@@ -19,6 +19,8 @@ target_sources(bilevel_host PRIVATE ${PROJECT_BINARY_DIR}/shipped_configs.c)
 
 # The command holds the engine itself, whose inner functions the shared library does not export.
 file(GLOB cli_sources CONFIGURE_DEPENDS src/host/cli/*.c)
-add_executable(bilevel_cli ${cli_sources})
-target_link_libraries(bilevel_cli PRIVATE bilevel_core bilevel_cuda_loader)
+add_library(bilevel_commands OBJECT ${cli_sources})
+target_link_libraries(bilevel_commands PRIVATE bilevel_settings bilevel_dependencies)
+add_executable(bilevel_cli)
+target_link_libraries(bilevel_cli PRIVATE bilevel_commands bilevel_core bilevel_cuda_loader)
 set_target_properties(bilevel_cli PROPERTIES OUTPUT_NAME bilevel)

@@ -12,11 +12,13 @@ foreach(module bilevel-cuda bilevel-mpi)
 endforeach()
 install(DIRECTORY include/bilevel TYPE INCLUDE)
 install(DIRECTORY configs DESTINATION ${CMAKE_INSTALL_DATADIR}/bilevel)
-install(DIRECTORY docs/ TYPE DOC)
+install(DIRECTORY docs/ examples TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES packaging/bilevel.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/completion.bash RENAME bilevel
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+
+add_subdirectory(python)
 
 # The library's dependencies are all private, so its exported target is the whole CMake package.
 install(EXPORT bilevel NAMESPACE bilevel:: FILE bilevel-config.cmake DESTINATION ${package_folder})

@@ -23,5 +23,7 @@ problem = bilevel.TorchProblem(
 )
 
 if __name__ == "__main__":
-    for run in bilevel.run({"problem": problem, "solver": ["lower-only", "aid"], "run": {"steps": 20}}):
+    for run in bilevel.run(
+        {"problem": problem, "solver": ["lower-only", "aid"], "run": {"steps": 20}}
+    ):
         print(f"{run.label}: test loss {run.metrics['solved_test_loss']:.3f}")

@@ -1,6 +1,6 @@
 # The Python package: its sources, the library, and the command as a module that Python can call.
-add_library(bilevel-command MODULE command.c ${cli_sources})
-target_link_libraries(bilevel-command PRIVATE bilevel_core bilevel_cuda_loader)
+add_library(bilevel-command MODULE command.c)
+target_link_libraries(bilevel-command PRIVATE bilevel_commands bilevel_core bilevel_cuda_loader)
 set_target_properties(bilevel-command PROPERTIES LINKER_LANGUAGE C)
 
 add_custom_target(bilevel_python)

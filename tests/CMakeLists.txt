@@ -10,6 +10,8 @@ add_executable(bilevel-tests)
 target_link_libraries(bilevel-tests PRIVATE bilevel_test_objects bilevel_core bilevel_cuda_loader)
 add_dependencies(bilevel-tests bilevel_cli) # tests/cli runs it
 
+add_subdirectory(../examples ${PROJECT_BINARY_DIR}/examples)
+
 option(BILEVEL_SHIM "Build and run the CUDA kernels on the host" ON)
 if(BILEVEL_SHIM)
   add_subdirectory(shim)

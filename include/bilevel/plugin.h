@@ -49,7 +49,8 @@ typedef struct {
     /** Never NULL. Those that `wanted` names start as zeros, and the others are ignored. */
     double *value, *out_x, *out_y;
     int wanted;
-    /** Only if the problem is `in_place`: the arrays are on the GPU; all but `value` hold floats. */
+    /** Only if the problem is `in_place`: the arrays are on the GPU; all but `value` hold floats.
+     */
     bool on_gpu, floats;
 } bl_query;
 
@@ -122,7 +123,8 @@ typedef struct {
 
     /* For `step`. */
 
-    /** The value and the gradients of `f` times the upper loss plus `g` times the lower. One call. */
+    /** The value and the gradients of `f` times the upper loss plus `g` times the lower. One call.
+     */
     void (*gradient)(bl_user_solver *, double f, double g, const double *x, const double *y,
                      double *value, double *out_x, double *out_y);
     /** The gradients of (the y-gradient of g) . v. One call. */

@@ -1,4 +1,5 @@
-/* Labelled rows in the caller's memory, and what `bilevel tune`, `predict` and `clean` do with them.
+/* Labelled rows in the caller's memory, and what `bilevel tune`, `predict` and `clean` do with
+ * them.
  *
  * Each function borrows its arguments for the call, and writes into arrays of the caller's. It
  * returns BL_OK, BL_ERR_CONFIG, BL_ERR_DATA (naming the row at fault), BL_ERR_MEMORY,

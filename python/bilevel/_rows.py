@@ -59,7 +59,9 @@ def rows_alike(parts: Sequence[tuple[Any, Any]], groups: Any = None) -> tuple[li
         count, coded, classes = 0, [y for _, y in parts], None
     else:
         count, coded = len(classes), [np.searchsorted(classes, y) for _, y in parts]
-    rows = [make_rows(part[0], count, coded[i], None if i else groups) for i, part in enumerate(parts)]
+    rows = [
+        make_rows(part[0], count, coded[i], None if i else groups) for i, part in enumerate(parts)
+    ]
     return rows, classes
 
 

@@ -1,6 +1,7 @@
 """Solvers whose steps are Python methods."""
 
 import ctypes
+import math
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal
 
@@ -38,21 +39,21 @@ class Solver(ABC):
     _link: "Link"
 
     def start(self) -> None:  # noqa: B027
-        """Call `keep` and `publish` here. It also runs before a run is resumed."""
+        """Make the state, and `keep` or `publish` it. It also runs before a run is resumed."""
 
     @abstractmethod
     def step(self) -> None:
         """Take one outer step or round, by changing or replacing x and y."""
 
-    def keep(self, **values: Any) -> None:
-        """Set attributes to floats or arrays of doubles, and keep them in checkpoints."""
-        for name, value in values.items():
-            self._link.hold(name, value, "keep", np.size(value))
+    def keep(self, *names: str) -> None:
+        """Keep these attributes in checkpoints. Each is a float or an array of doubles."""
+        for name in names:
+            self._link.hold(name, "keep")
 
-    def publish(self, **values: float) -> None:
-        """Set attributes to floats, and keep them in checkpoints and in the trace."""
-        for name, value in values.items():
-            self._link.hold(name, float(value), "publish")
+    def publish(self, *names: str) -> None:
+        """Keep these attributes, which are floats, and put them in the trace."""
+        for name in names:
+            self._link.hold(name, "publish")
 
     @property
     def rng(self) -> np.random.Generator:
@@ -92,7 +93,7 @@ class Solver(ABC):
 
 
 class Link:
-    """Joins a solver to its bl_user_solver. Attributes are copied, so users hold no memory of it."""
+    """Joins a solver to its bl_user_solver. Users get copies, and never its memory."""
 
     def __init__(self, native: Any, solver: Solver, guard: Guard) -> None:
         self.native, self.solver, self.guard = native, solver, guard
@@ -138,12 +139,15 @@ class Link:
         self.call(oracle, *weights, *map(address_of, inputs + results))
         return [result for result in results if result is not None]
 
-    def hold(self, name: str, value: Any, call: str, *count: int) -> None:
+    def hold(self, name: str, call: str) -> None:
         if name in self.held or hasattr(Solver, name) or name in Solver.__annotations__:
             raise ValueError(f"the name {name!r} is taken")
-        array = np.array(value, dtype=np.float64)
-        self.held[name] = view(self.call(call, name.encode(), *count), array.shape)
-        setattr(self.solver, name, array if array.ndim else float(array))
+        value = getattr(self.solver, name)
+        if not isinstance(value, float | np.ndarray) or np.result_type(value) != np.float64:
+            raise TypeError(f"self.{name} must be a float, such as 0.0, or an array of doubles")
+        shape = np.shape(value) if call == "keep" else ()
+        count = [math.prod(shape)] if call == "keep" else []
+        self.held[name] = view(self.call(call, name.encode(), *count), shape)
 
     def restore(self) -> None:
         for name, stored in self.held.items():

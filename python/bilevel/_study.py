@@ -48,7 +48,9 @@ def _read_state(call: Callable[..., None], session: Any, solved: bool) -> State:
     metrics = {state.metric_names[i].decode(): state.metric_values[i] for i in places}
     x, y = np.empty(state.x_length), np.empty(state.y_length)
     y = y.reshape(-1, state.y_columns) if state.y_columns else y
-    read = State(state.id.decode(), state.label.decode(), state.step, state.converged, metrics, x, y)
+    read = State(
+        state.id.decode(), state.label.decode(), state.step, state.converged, metrics, x, y
+    )
     _native.call("session_point", session, address_of(x), address_of(y))
     return read
 

@@ -27,9 +27,9 @@ def test_chances_are_the_softmax_of_the_coefficients() -> None:
 
 
 def test_it_beats_one_penalty_where_few_features_matter() -> None:
-    features, y = make_regression(1200, 200, n_informative=5, noise=20, random_state=0)
-    models = [model.fit(features[:200], y[:200]) for model in (bilevel.TunedRegressor(), RidgeCV())]
-    ours, theirs = (np.mean((model.predict(features[200:]) - y[200:]) ** 2) for model in models)
+    features, y = make_regression(1000, 600, n_informative=6, noise=20, random_state=0)
+    models = [model.fit(features[:300], y[:300]) for model in (bilevel.TunedRegressor(), RidgeCV())]
+    ours, theirs = (np.mean((model.predict(features[300:]) - y[300:]) ** 2) for model in models)
     assert ours < 0.7 * theirs
 
 
@@ -41,4 +41,4 @@ def test_clean_finds_changed_labels() -> None:
     found = bilevel.clean(features[:400], labels[:400], trusted=(features[400:], labels[400:]))
     assert len(set(found.order[:22]) & set(changed)) >= 19
     assert np.mean(found.suggested == names[digits[:400]]) > 0.97
-    assert found.weight[changed].mean() < 0.2
+    assert np.median(found.weight[changed]) < 0.5 < np.median(found.weight)

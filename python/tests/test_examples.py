@@ -14,7 +14,9 @@ BUILT = BUILD / "examples"
 
 def test_the_problem_in_c() -> None:
     assert "WRONG" not in execute(BUILD / "bilevel", "check", BUILT / "problem.yaml")
-    execute(BUILD / "bilevel", "run", BUILT / "problem.yaml", "--set", "problem.target=-2", "--out", "c")
+    execute(
+        BUILD / "bilevel", "run", BUILT / "problem.yaml", "--set", "problem.target=-2", "--out", "c"
+    )
     assert [run.x[0] for run in bilevel.load("c")] == pytest.approx([-2, -2], abs=1e-3)
 
 
@@ -34,11 +36,11 @@ def test_the_program_in_c() -> None:
 
 def test_the_decentralized_solver_in_python() -> None:
     assert len((EXAMPLES / "tracking.py").read_text().splitlines()) <= 30
-    execute(sys.executable, EXAMPLES / "tracking.py")
-    mine, adasdbo = bilevel.load("tracking")
-    assert mine.metrics["hypergrad_norm"] < min(1e-6, adasdbo.metrics["hypergrad_norm"])
-    solver = f"solver={EXAMPLES}/tracking.py:ClippedTracking"
-    assert "ClippedTracking" in command("run", "tracking/config.yaml", "--set", solver)
+    printed = execute(sys.executable, EXAMPLES / "tracking.py")
+    mine, adasdbo = map(float, re.findall(r"hypergradient (\S+)", printed))
+    assert mine < min(1e-6, adasdbo)
+    solver = f"solver={EXAMPLES}/tracking.py:Clipped"
+    assert "Clipped" in command("run", "topologies", "--set", solver, "--set", "run.steps=3")
 
 
 def test_the_problem_in_pytorch() -> None:

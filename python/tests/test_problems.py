@@ -62,7 +62,7 @@ def test_aid_estimates_2_and_f2ba_has_its_bias(library: str) -> None:
 @pytest.mark.parametrize("batched", [False, True])
 @pytest.mark.parametrize("library", ["numpy", "torch", "jax"])
 def test_agents_reach_the_least_squares_solution(library: str, batched: bool) -> None:
-    solvers = ["newton", {"name": "sldbo", "step_size": 0.2, "run": {"steps": 150}}]
+    solvers = ["newton", {"name": "sldbo", "step_size": 0.2, "run": {"steps": 400}}]
     network = {"agents": AGENTS, "topology": "complete"}
     config = {"problem": make(library, batched), "solver": solvers, "network": network}
     bilevel.check(config)
@@ -74,7 +74,10 @@ def test_floats_in_pytorch_run_in_single_precision() -> None:
     torch = pytest.importorskip("torch")
     weight = torch.ones(1, 1)
     problem = bilevel.TorchProblem(
-        torch.tensor([3.0]), 1, f=lambda x, y: (y - 1) ** 2 / 2, g=lambda x, y: (y - weight @ x) ** 2
+        torch.tensor([3.0]),
+        1,
+        f=lambda x, y: (y - 1) ** 2 / 2,
+        g=lambda x, y: (y - weight @ x) ** 2,
     )
     with torch.no_grad():
         (run,) = bilevel.run({"problem": problem, "solver": "aid", "run": {"steps": 30}})
@@ -139,7 +142,7 @@ def test_a_function_has_options_to_sweep() -> None:
     problem = {"name": shifted, "double": True, "seed": 7}
     runs = bilevel.run({"problem": problem, "solver": "newton", "sweep": sweep})
     assert [run.x[0] for run in runs] == pytest.approx([7.5, 8, 9])
-    assert runs[0].trace["gap"][0] == 3
+    assert runs[0].metrics["gap"] == runs[0].x[0] - runs[0].y[0]
     with pytest.raises(ValueError, match="shifted has no option 'duble'"):
         bilevel.run({"problem": {"name": shifted, "duble": True}, "solver": "aid"})
 

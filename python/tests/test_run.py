@@ -87,7 +87,9 @@ def test_dense_and_sparse_data_are_used_as_given() -> None:
         parts = {"data": slice(0, 40), "val": slice(40, 80), "test": slice(88, 90)}
         data = {key: (form(dense[rows]), labels[rows]) for key, rows in parts.items()}
         run = {"steps": 3, "precision": "double"}
-        found += bilevel.run({"problem": {"name": "regularize", **data}, "solver": solver, "run": run})
+        found += bilevel.run(
+            {"problem": {"name": "regularize", **data}, "solver": solver, "run": run}
+        )
     scores = dense[40:80] @ found[0].y
     chosen = scores[np.arange(40), np.searchsorted(["a", "b", "c"], labels[40:80])]
     loss = np.mean(np.log(np.exp(scores).sum(axis=1)) - chosen)
@@ -121,7 +123,10 @@ def test_ctrl_c_leaves_checkpoints_of_runs_that_go_side_by_side() -> None:
     cut = bilevel.load("cut")
     assert {run.status for run in cut} == {"interrupted"}
     changes = {**ENDLESS, "run.steps": max(run.steps for run in cut) + 5}
-    resumed, whole = bilevel.run(config, changes, out="cut", resume=True), bilevel.run(config, changes)
+    resumed, whole = (
+        bilevel.run(config, changes, out="cut", resume=True),
+        bilevel.run(config, changes),
+    )
     np.testing.assert_array_equal([run.x for run in resumed], [run.x for run in whole])
 
 

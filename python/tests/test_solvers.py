@@ -15,8 +15,10 @@ class Mixing(bilevel.Solver):
     batch: int = 0
 
     def start(self) -> None:
-        self.keep(v=np.zeros_like(self.y))
-        self.publish(travelled=0)
+        self.v = np.zeros_like(self.y)
+        self.keep("v")
+        self.travelled = 0.0
+        self.publish("travelled")
 
     def step(self) -> None:
         dx, dy, dv = self.directions(self.x, self.y, self.v)
@@ -31,7 +33,8 @@ class Soba(bilevel.Solver):
     """The built-in soba, from the separate oracles."""
 
     def start(self) -> None:
-        self.keep(v=np.zeros_like(self.y))
+        self.v = np.zeros_like(self.y)
+        self.keep("v")
 
     def step(self) -> None:
         fx, fy = self.gradient(self.x, self.y, f=1)
@@ -67,7 +70,12 @@ def test_gossip_mixes_and_is_counted() -> None:
 
     network = {"agents": 4, "topology": "complete"}
     (run,) = bilevel.run({"problem": "quadratic", "solver": Probe, "network": network})
-    assert (run.status, run.steps, run.metrics["floats"], run.metrics["calls"]) == ("converged", 3, 15, 3)
+    assert (run.status, run.steps, run.metrics["floats"], run.metrics["calls"]) == (
+        "converged",
+        3,
+        15,
+        3,
+    )
 
 
 def test_a_resumed_sweep_has_the_bits_of_a_whole_one() -> None:
@@ -94,7 +102,8 @@ def test_misuse_is_refused_with_its_cause() -> None:
 
     class Late(Soba):
         def step(self) -> None:
-            self.keep(w=1)
+            self.w = 1.0
+            self.keep("w")
 
     class Shrinking(Soba):
         def step(self) -> None:

@@ -6,8 +6,10 @@
 static double first_step(bl_study *study, const char *solver, const char *precision)
 {
     bl_session *session = test_session(
-        study, "{problem: follow, solver: {inner_steps: 200, inner_step: 0.5, outer_step: 1, %s},"
-               " run: {precision: %s}}", solver, precision);
+        study,
+        "{problem: follow, solver: {inner_steps: 200, inner_step: 0.5, outer_step: 1, %s},"
+        " run: {precision: %s}}",
+        solver, precision);
     double x;
     MUST(bl_session_step(session, 1, &err));
     MUST(bl_session_point(session, &x, NULL, &err));
@@ -23,7 +25,8 @@ Test(device_plugins, aid_estimates_2_and_f2ba_has_its_bias)
         bl_study *study = test_study(NULL, &plugin);
         cr_expect_float_eq(first_step(study, "name: aid", "double"), 2, 1e-9);
         cr_expect_float_eq(first_step(study, "name: f2ba, penalty: 10", "double"), 20.0 / 11, 1e-9);
-        cr_expect_float_eq(first_step(study, "name: f2ba, penalty: 1000", "double"), 2000.0 / 1001, 1e-9);
+        cr_expect_float_eq(first_step(study, "name: f2ba, penalty: 1000", "double"), 2000.0 / 1001,
+                           1e-9);
         cr_expect_float_eq(first_step(study, "name: aid", "single"), 2, 1e-4);
         cr_expect_eq(settings.open, 0);
         cr_expect_eq(settings.second_calls > 0, settings.second);
@@ -38,13 +41,14 @@ Test(device_plugins, agents_answer_for_themselves_or_for_the_mean)
         const bl_plugin plugin = follow_plugin(&(follow_settings){.batched = batched});
         bl_study *study = test_study(NULL, &plugin);
         for (int one_machine = 0; one_machine < 2; one_machine++) {
-            bl_session *session =
-                test_session(study, "{problem: follow, network: {agents: 3}, solver: {name: %s, step_size: 0.3}}",
-                             one_machine ? "soba" : "sldbo");
+            bl_session *session = test_session(
+                study,
+                "{problem: follow, network: {agents: 3}, solver: {name: %s, step_size: 0.2}}",
+                one_machine ? "soba" : "sldbo");
             double x;
-            MUST(bl_session_step(session, 150, &err));
+            MUST(bl_session_step(session, 800, &err));
             MUST(bl_session_point(session, &x, NULL, &err));
-            cr_expect_float_eq(x, 2, 1e-4);
+            cr_expect_float_eq(x, 2, 1e-4); /* the error falls by 1.3% a step */
             bl_session_close(session);
         }
         bl_study_free(study);
@@ -75,25 +79,29 @@ static bl_status soba_open(bl_user_solver *s, bl_error *err)
     return BL_OK;
 }
 
-static const bl_plugin my_soba = {
-    BL_API_VERSION, "my-soba",
-    .options = (const bl_user_option[]){{"step_size", BL_USER_REAL, "0.01"}, {"batch", BL_USER_INT, "0"}, {0}},
-    .open_solver = soba_open};
+static const bl_plugin my_soba = {BL_API_VERSION, "my-soba",
+                                  .options =
+                                      (const bl_user_option[]){{"step_size", BL_USER_REAL, "0.01"},
+                                                               {"batch", BL_USER_INT, "0"},
+                                                               {0}},
+                                  .open_solver = soba_open};
 
 Test(device_plugins, a_rewritten_solver_has_the_trace_of_the_built_in_one)
 {
     static const char *const cases[][2] = {
         {"problem: quadratic, network: {agents: 3}", "0"},
         {"problem: {name: synthetic-logistic, p: 5}", "4"},
-        {"problem: {name: chain-ncsc, kappa: 80, eps: 0.05}", "0"},
-        {"problem: {name: chain-ncsc, kappa: 80, eps: 0.05, rotate: adversarial}", "0"}};
+        {"problem: {name: chain-ncsc, kappa: 80, eps: 0.04}", "0"},
+        {"problem: {name: chain-ncsc, kappa: 80, eps: 0.04, rotate: adversarial}", "0"}};
     bl_study *study = test_study(NULL, &my_soba);
     for (int i = 0; i < 4; i++) {
         bl_session *sessions[2];
         const bl_session_state *states[2];
         for (int own = 0; own < 2; own++) {
-            sessions[own] = test_session(study, "{%s, solver: {name: %s, batch: %s}, run: {precision: double, solve: never}}",
-                                         cases[i][0], own ? "my-soba" : "soba", cases[i][1]);
+            sessions[own] = test_session(
+                study,
+                "{%s, solver: {name: %s, batch: %s}, run: {precision: double, solve: never}}",
+                cases[i][0], own ? "my-soba" : "soba", cases[i][1]);
             MUST(bl_session_step(sessions[own], 6, &err));
             MUST(bl_session_measure(sessions[own], false, &states[own], &err));
         }

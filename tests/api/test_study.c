@@ -31,7 +31,8 @@ Test(study, a_watcher_interrupts_resumes_and_stops_where_a_session_gets_to)
     watcher w = {.interrupt_at = 10, .stop_at = 25};
     w.study = test_study(&(bl_study_settings){BL_API_VERSION, .context = &w, .watch = watch}, NULL);
     MUST(bl_study_parse(w.study, RING, &err));
-    cr_expect_eq(bl_study_run(w.study, test_folder(), BL_STUDY_NO_REPORT, NULL), BL_ERR_INTERRUPTED);
+    cr_expect_eq(bl_study_run(w.study, test_folder(), BL_STUDY_NO_REPORT, NULL),
+                 BL_ERR_INTERRUPTED);
     cr_expect_eq(w.last_step, 11);
     EXPECT_FAILURE("already holds results", bl_study_run(w.study, test_folder(), 0, &err));
     MUST(bl_study_run(w.study, test_folder(), BL_STUDY_RESUME, &err));
@@ -77,10 +78,12 @@ static void *run_alone(void *context)
     bl_study *study = NULL;
     bl_session *session = NULL;
     const bl_session_state *state;
-    out->status = bl_study_new(NULL, &study, NULL) ||
-                  bl_study_parse(study, "{problem: synthetic-logistic, solver: adasdbo, network: {agents: 3}}", NULL) ||
-                  bl_session_open(study, 0, &session, NULL) || bl_session_step(session, 50, NULL) ||
-                  bl_session_measure(session, false, &state, NULL);
+    out->status =
+        bl_study_new(NULL, &study, NULL) ||
+        bl_study_parse(
+            study, "{problem: synthetic-logistic, solver: adasdbo, network: {agents: 3}}", NULL) ||
+        bl_session_open(study, 0, &session, NULL) || bl_session_step(session, 50, NULL) ||
+        bl_session_measure(session, false, &state, NULL);
     out->loss = out->status == BL_OK ? bl_session_metric(state, "upper_loss") : 0;
     bl_session_close(session);
     bl_study_free(study);
@@ -119,7 +122,9 @@ Test(study, rows_that_do_not_hold_together_are_refused_by_number)
     EXPECT_FAILURE("row 1 (from 0) has a label", bl_study_add_rows(study, "a", &rows, &err));
     labels[1] = 1;
     MUST(bl_study_add_rows(study, "a", &rows, &err));
-    MUST(bl_study_parse(study, "{problem: {name: regularize, data: 'memory:a', val: 'memory:a'}, solver: aid}", &err));
+    MUST(bl_study_parse(
+        study, "{problem: {name: regularize, data: 'memory:a', val: 'memory:a'}, solver: aid}",
+        &err));
     MUST(bl_study_check(study, &err));
     MUST(bl_study_set(study, "problem.val=memory:b", &err));
     EXPECT_FAILURE("no rows in memory are named memory:b", bl_study_check(study, &err));

@@ -18,13 +18,15 @@ bl_session *test_session(bl_study *study, const char *format, ...)
     va_end(args);
     bl_session *session;
     MUST(bl_study_parse(study, text, &err));
-    MUST(bl_study_set(study, test_device() == BL_CUDA ? "run.device=cuda" : "run.device=cpu", &err));
+    MUST(
+        bl_study_set(study, test_device() == BL_CUDA ? "run.device=cuda" : "run.device=cpu", &err));
     MUST(bl_session_open(study, 0, &session, &err));
     return session;
 }
 
 /* Arrays on the GPU are reached by copies, through a plan of the problem's own. */
-static double get(const follow_settings *self, const bl_query *query, const void *array, int64_t row)
+static double get(const follow_settings *self, const bl_query *query, const void *array,
+                  int64_t row)
 {
     union {
         float narrow;
@@ -39,7 +41,8 @@ static double get(const follow_settings *self, const bl_query *query, const void
 }
 
 /* It adds, so that an output which does not start as 0 shows. */
-static void add(const follow_settings *self, const bl_query *query, void *array, int64_t row, double value)
+static void add(const follow_settings *self, const bl_query *query, void *array, int64_t row,
+                double value)
 {
     const double wide = get(self, query, array, row) + value;
     const float narrow = (float)wide;

@@ -23,7 +23,8 @@ static bl_status open_run(bl_session *session, int64_t index, bl_error *err)
     bl_study_use *use = &session->use;
     BL_TRY(bl_use_begin(session->study, use, err));
     if (index < 0 || index >= use->config.runs)
-        return bl_fail(err, BL_ERR_CONFIG, "the config's runs are numbered from 0 to %lld, not %lld",
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "the config's runs are numbered from 0 to %lld, not %lld",
                        (long long)use->config.runs - 1, (long long)index);
     bl_spec spec;
     BL_TRY(bl_config_spec(&use->pool, &use->config, index, &spec, err));
@@ -70,10 +71,12 @@ bl_status bl_session_step(bl_session *session, int64_t steps, bl_error *err)
     bl_run *run = session->run;
     if (session->watched || steps < 0)
         return bl_fail(err, BL_ERR_CONFIG, "%s",
-                       steps < 0 ? "steps cannot be negative" : "a watched run takes its own steps");
-    for (int64_t chunk = 1; ;) {
+                       steps < 0 ? "steps cannot be negative"
+                                 : "a watched run takes its own steps");
+    for (int64_t chunk = 1;;) {
         if (atomic_exchange(&session->study->interrupted, false))
-            return bl_fail(err, BL_ERR_INTERRUPTED, "interrupted at step %lld", (long long)run->step);
+            return bl_fail(err, BL_ERR_INTERRUPTED, "interrupted at step %lld",
+                           (long long)run->step);
         if (steps <= 0 || run->solver.converged)
             break;
         const double start = bl_now();

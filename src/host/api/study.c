@@ -17,7 +17,9 @@ const char *bl_version(void)
 bl_status bl_check_threads(int threads, bl_error *err)
 {
     if (threads < 0 || threads > BL_MOST_THREADS)
-        return bl_fail(err, BL_ERR_CONFIG, "threads must be from 1 to %d, or 0 for all cores, not %d", BL_MOST_THREADS, threads);
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "threads must be from 1 to %d, or 0 for all cores, not %d", BL_MOST_THREADS,
+                       threads);
     return BL_OK;
 }
 

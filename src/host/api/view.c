@@ -1,13 +1,15 @@
 /* Checking a caller's rows. */
 #include "api/internal.h"
 
-#define bad_row(err, row, what) bl_fail(err, BL_ERR_DATA, "row %lld (from 0) has " what, (long long)(row))
+#define bad_row(err, row, what) \
+    bl_fail(err, BL_ERR_DATA, "row %lld (from 0) has " what, (long long)(row))
 
 static bl_status check_features(const bl_rows *rows, int64_t row, bl_error *err)
 {
     const int64_t first = rows->offsets ? rows->offsets[row] : row * rows->features;
     const int64_t end = rows->offsets ? rows->offsets[row + 1] : first + rows->features;
-    if (rows->offsets && (end < first || end > rows->offsets[rows->count] || (row == 0 && first != 0)))
+    if (rows->offsets &&
+        (end < first || end > rows->offsets[rows->count] || (row == 0 && first != 0)))
         return bad_row(err, row, "offsets that do not rise from 0");
     if (end > first && (!rows->values || (rows->offsets && !rows->indices)))
         return bl_fail(err, BL_ERR_CONFIG, "the rows lack their values or indices");
@@ -26,7 +28,8 @@ static bl_status check_features(const bl_rows *rows, int64_t row, bl_error *err)
 static bl_status check_label(const bl_rows *rows, int64_t row, bl_error *err)
 {
     if (rows->classes > 0 ? !rows->labels : !rows->targets)
-        return bl_fail(err, BL_ERR_CONFIG, "the rows need labels, or targets if they have no classes");
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "the rows need labels, or targets if they have no classes");
     if (rows->classes > 0 && (rows->labels[row] < 0 || rows->labels[row] >= rows->classes))
         return bad_row(err, row, "a label that is none of the classes");
     if (rows->classes == 0 && !isfinite(rows->targets[row]))

@@ -72,7 +72,8 @@ static bl_status read_common(cli_call *call, bl_error *err)
     const long count = threads ? strtol(threads, &end, 10) : 0;
     if (threads && (*end || count < 1 || count > BL_MOST_THREADS))
         return bl_fail(err, BL_ERR_CONFIG,
-                       "--threads must be a whole number from 1 to %d, not '%s'", BL_MOST_THREADS, threads);
+                       "--threads must be a whole number from 1 to %d, not '%s'", BL_MOST_THREADS,
+                       threads);
     call->threads = (int)count;
     return BL_OK;
 }

@@ -128,8 +128,9 @@ static bl_status run_into(cli_call *call, const bl_config *config, bl_shard shar
                                       .shard = shard,
                                       .threads = call->threads,
                                       .notes = &call->notes,
-.ranks = call->ranks,
-                                      .observer = {&w, show_progress, show_ending, is_interrupted}, .plugins = &call->plugins};
+                                      .ranks = call->ranks,
+                                      .observer = {&w, show_progress, show_ending, is_interrupted},
+                                      .plugins = &call->plugins};
     bl_tally tally;
     cli_catch_signals();
     bl_status status = bl_experiment_run(&experiment, &tally, err);

@@ -90,7 +90,8 @@ bool bl_option_is_auto(const bl_option *option, const bl_node *node)
 const char *bl_option_path(bl_pool *pool, const bl_option *option, const bl_node *node)
 {
     const char *path = node->text, *home = getenv("HOME");
-    if (*path == '/' || strncmp(path, BL_IN_MEMORY, strlen(BL_IN_MEMORY)) == 0 || bl_name_place(option->choices, path) >= 0)
+    if (*path == '/' || strncmp(path, BL_IN_MEMORY, strlen(BL_IN_MEMORY)) == 0 ||
+        bl_name_place(option->choices, path) >= 0)
         return path;
     if (home && strncmp(path, "~/", 2) == 0)
         return bl_pool_printf(pool, "%s%s", home, path + 1);

@@ -226,12 +226,18 @@ static bl_status take_offered(const bl_offered_rows *offered, const bl_corpus_re
             return bl_fail(err, BL_ERR_CONFIG, "no rows in memory are named %s", names[p]);
         if (found[p])
             out->parts[p] = *found[p];
-        if (found[p] && (found[p]->storage != data->storage || found[p]->features != data->features || found[p]->classes != data->classes))
-            return bl_fail(err, BL_ERR_DATA, "%s must have the features, classes and storage of %s", names[p], names[DATA]);
+        if (found[p] &&
+            (found[p]->storage != data->storage || found[p]->features != data->features ||
+             found[p]->classes != data->classes))
+            return bl_fail(err, BL_ERR_DATA, "%s must have the features, classes and storage of %s",
+                           names[p], names[DATA]);
     }
-    if (request->label || request->drop || request->labels || request->val_labels || request->test_labels)
-        return bl_fail(err, BL_ERR_CONFIG, "rows in memory have their own labels, and no columns to name");
-    out->corpus = (bl_corpus){found[DATA], found[VAL], found[TEST], .digest = digest_of(out->parts)};
+    if (request->label || request->drop || request->labels || request->val_labels ||
+        request->test_labels)
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "rows in memory have their own labels, and no columns to name");
+    out->corpus =
+        (bl_corpus){found[DATA], found[VAL], found[TEST], .digest = digest_of(out->parts)};
     return BL_OK;
 }
 

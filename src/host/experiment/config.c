@@ -168,7 +168,8 @@ static bl_node *pinned_section(bl_pool *pool, const char *name, const bl_node *s
     bl_node *pinned = (bl_node *)section;
     for (int64_t i = 0; section && i < section->count; i++) {
         const bl_node *given = section->items[i];
-        const bl_node *value = bl_pinned_value(pool, bl_section_option(name, given->key, given), given);
+        const bl_node *value =
+            bl_pinned_value(pool, bl_section_option(name, given->key, given), given);
         if (value != given)
             pinned = bl_node_with(pool, pinned, given->key, value);
     }

@@ -130,7 +130,8 @@ static bl_status prepare(bl_pool *pool, schedule *s, bl_error *err)
     s->resolved = bl_node_yaml(pool, resolved);
     if (!s->resolved)
         return bl_fail(err, BL_ERR_CONFIG, "a value or path in the config is not UTF-8 text");
-    s->context = (bl_run_context){e->data ? e->data : bl_data_cache_new(e->notes), e->notes, e->ranks};
+    s->context =
+        (bl_run_context){e->data ? e->data : bl_data_cache_new(e->notes), e->notes, e->ranks};
     if (!s->context.data)
         return bl_fail(err, BL_ERR_MEMORY, "no memory to start an experiment");
 

@@ -16,7 +16,8 @@ typedef struct {
 
 struct bl_run;
 
-/* Sees each row of a run's trace, and finishes the run there by returning false. May be all zero. */
+/* Sees each row of a run's trace, and finishes the run there by returning false. May be all zero.
+ */
 typedef struct {
     bool (*see)(void *context, struct bl_run *run, const bl_row *row);
     void *context;

@@ -12,7 +12,8 @@ typedef struct {
 
 static bool has_ending(const char *text, size_t length, const char *ending)
 {
-    return length > strlen(ending) && memcmp(text + length - strlen(ending), ending, strlen(ending)) == 0;
+    return length > strlen(ending) &&
+           memcmp(text + length - strlen(ending), ending, strlen(ending)) == 0;
 }
 
 /* Leaves the key NULL if the name is no path. */
@@ -44,8 +45,9 @@ static bl_status find_or_load(const binder *b, bl_node *name, bool solver,
     BL_TRY(read_path(&b->loading->pool, name, &path, b->err));
     if (!path.key)
         return BL_OK;
-    const bl_status status =
-        bl_plugin_find(b->known, path.key, solver) ? BL_OK : bl_plugin_load(b->loading, path, solver, b->err);
+    const bl_status status = bl_plugin_find(b->known, path.key, solver)
+                                 ? BL_OK
+                                 : bl_plugin_load(b->loading, path, solver, b->err);
     if (status == BL_ERR_CONFIG && b->err)
         return bl_node_fail(name, b->err, "%s", b->err->message);
     *out = bl_plugin_find(b->known, path.key, solver);

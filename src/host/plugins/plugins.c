@@ -76,13 +76,13 @@ static bl_status make_options(bl_pool *pool, const bl_plugin *plugin, bl_option_
                            "%s cannot have the option '%.80s': each needs a type, and a plain name "
                            "of its own that is none of %s",
                            plugin->name, given->name, bl_names_phrase(SECTION_KEYS, "and").text);
-        table[i] = (bl_option){.name = given->name,
-                               .type = types[given->type],
-                               .offset = i * sizeof(bl_user_value),
-                               .preset = given->preset,
-                               .help = given->help ? given->help : "",
-                               .range = {given->min, given->max, isinf(given->min) != 0,
-                                         isinf(given->max) != 0}};
+        table[i] = (bl_option){
+            .name = given->name,
+            .type = types[given->type],
+            .offset = i * sizeof(bl_user_value),
+            .preset = given->preset,
+            .help = given->help ? given->help : "",
+            .range = {given->min, given->max, isinf(given->min) != 0, isinf(given->max) != 0}};
     }
     return BL_OK;
 }
@@ -193,8 +193,8 @@ bl_status bl_plugin_load(bl_plugins *plugins, bl_plugin_path path, bool solver, 
     if (status == BL_OK)
         status = check_plugin(plugin, path.key, err);
     if (status == BL_OK && solver != (plugin->open_solver != NULL))
-        status = bl_fail(err, BL_ERR_CONFIG, "%s is not a %s", path.key,
-                         solver ? "solver" : "problem");
+        status =
+            bl_fail(err, BL_ERR_CONFIG, "%s is not a %s", path.key, solver ? "solver" : "problem");
     if (status == BL_OK)
         status = enter(plugins, plugin, path.key, library, err);
     if (status != BL_OK && library)

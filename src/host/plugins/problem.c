@@ -15,11 +15,11 @@ typedef struct {
     bl_agents agents;
     double *x0;
 
-    bool direct;           /* the callbacks get the plan's own arrays, and no copies */
-    bl_vec spare[ARRAYS];  /* inputs written out for each agent, and outputs that nobody wants */
-    bl_vec part[ARRAYS];   /* the gradients of one loss, to be weighted */
-    bl_num values[2];      /* of f and g */
-    double *host[ARRAYS];  /* copies, for callbacks that are not direct and for `measure` */
+    bool direct;          /* the callbacks get the plan's own arrays, and no copies */
+    bl_vec spare[ARRAYS]; /* inputs written out for each agent, and outputs that nobody wants */
+    bl_vec part[ARRAYS];  /* the gradients of one loss, to be weighted */
+    bl_num values[2];     /* of f and g */
+    double *host[ARRAYS]; /* copies, for callbacks that are not direct and for `measure` */
     double *host_values;
 
     int metric_count;
@@ -123,7 +123,8 @@ static void record_question(bl_problem *problem, question q)
     bl_record_host(plan, self->direct ? ask_directly : ask_through_copies, &q, sizeof q);
 }
 
-/* The first loss that counts is answered into the outputs themselves, and the second beside them. */
+/* The first loss that counts is answered into the outputs themselves, and the second beside them.
+ */
 static void gradient(bl_problem *problem, const bl_gradient_call *call)
 {
     adapter *self = problem->self;
@@ -209,7 +210,8 @@ static bl_status check_filled(adapter *self, bl_error *err)
                        "%s must set `upper`, `lower`, and lengths of x and y of at least 1", name);
     if (user->y_columns < 0 || user->y_length % bl_max_int(user->y_columns, 1) != 0)
         return bl_fail(err, BL_ERR_CONFIG, "y_columns of %s does not divide its y_length", name);
-    for (; user->measure && user->metrics && user->metrics[self->metric_count]; self->metric_count++)
+    for (; user->measure && user->metrics && user->metrics[self->metric_count];
+         self->metric_count++)
         BL_TRY(bl_check_metric_name(user->metrics[self->metric_count], err));
     if (self->metric_count > MOST_METRICS)
         return bl_fail(err, BL_ERR_CONFIG, "%s may have %d metrics at most", name, MOST_METRICS);
@@ -255,7 +257,8 @@ static bl_status open_on_plan(bl_problem *problem, bl_error *err)
     bl_plan *plan = problem->plan;
     const bl_device *device = bl_plan_device(plan);
     const int64_t rows = self->agents.count;
-    self->direct = self->user.in_place || (device->kind == BL_CPU && device->precision == BL_DOUBLE);
+    self->direct =
+        self->user.in_place || (device->kind == BL_CPU && device->precision == BL_DOUBLE);
     for (int i = 0; i < ARRAYS; i++) {
         if (i >= OUT_X || rows > 1)
             self->spare[i] = bl_problem_vector(problem, space_of(i), rows);
@@ -268,7 +271,8 @@ static bl_status open_on_plan(bl_problem *problem, bl_error *err)
 
     const int64_t copied = self->direct ? self->metric_count > 0 : rows;
     for (int i = 0; i < ARRAYS; i++)
-        self->host[i] = BL_NEW(&problem->pool, double, copied * bl_user_length(problem, space_of(i)));
+        self->host[i] =
+            BL_NEW(&problem->pool, double, copied *bl_user_length(problem, space_of(i)));
     self->host_values = BL_NEW(&problem->pool, double, copied);
     return problem->pool.refused_bytes > 0 ? bl_pool_fail(&problem->pool, self->plugin->name, err)
                                            : BL_OK;

@@ -49,8 +49,9 @@ static adapter *admitted(bl_user_solver *user, const char *call, bool when_openi
 {
     adapter *self = (adapter *)user;
     if (user->status == BL_OK && self->opening != when_opening)
-        user->status = bl_fail(&self->fault, BL_ERR_CONFIG, "%s can call `%s` only %s",
-                               self->plugin->name, call, when_opening ? "as it opens" : "in a step");
+        user->status =
+            bl_fail(&self->fault, BL_ERR_CONFIG, "%s can call `%s` only %s", self->plugin->name,
+                    call, when_opening ? "as it opens" : "in a step");
     return user->status == BL_OK ? self : NULL;
 }
 
@@ -130,13 +131,14 @@ static void record_oracle(adapter *self, oracle which, int outputs)
         bl_linearize(problem, at);
         bl_second(problem, at, out[Y], out[X]);
     } else {
-        bl_gradient(problem, (bl_gradient_call){.f = bl_scaled(which != LOWER, self->weights[0]),
-                                                .g = bl_scaled(which != UPPER, self->weights[1]),
-                                                .x = at.x,
-                                                .y = at.y,
-                                                .out_x = out[X],
-                                                .out_y = out[Y],
-                                                .value = out[THIRD].data ? self->value : (bl_num){0}});
+        bl_gradient(problem,
+                    (bl_gradient_call){.f = bl_scaled(which != LOWER, self->weights[0]),
+                                       .g = bl_scaled(which != UPPER, self->weights[1]),
+                                       .x = at.x,
+                                       .y = at.y,
+                                       .out_x = out[X],
+                                       .out_y = out[Y],
+                                       .value = out[THIRD].data ? self->value : (bl_num){0}});
     }
     self->oracles[which][outputs] = bl_end(problem->plan);
 }
@@ -145,7 +147,8 @@ static bl_status ask(adapter *self, oracle which, const double *const *in, doubl
 {
     bl_problem *problem = self->solver->problem;
     bl_error *err = &self->fault;
-    const int outputs = (out[X] != NULL) << X | (out[Y] != NULL) << Y | (out[THIRD] != NULL) << THIRD;
+    const int outputs =
+        (out[X] != NULL) << X | (out[Y] != NULL) << Y | (out[THIRD] != NULL) << THIRD;
     if (outputs == 0)
         return BL_OK;
     for (int place = 0; place < (which < SECOND ? THIRD : OUTPUTS); place++) {
@@ -179,7 +182,8 @@ static void second(bl_user_solver *user, const double *x, const double *y, const
 {
     adapter *self = admitted(user, "second", false);
     if (self)
-        user->status = ask(self, SECOND, (const double *[]){x, y, v}, (double *[]){cross, hvp, NULL});
+        user->status =
+            ask(self, SECOND, (const double *[]){x, y, v}, (double *[]){cross, hvp, NULL});
 }
 
 static void directions(bl_user_solver *user, const double *x, const double *y, const double *v,
@@ -205,7 +209,8 @@ static bl_status mix(adapter *self, double *values, int64_t length)
         m = BL_NEW(&solver->pool, mixer, 1);
         if (!m)
             return bl_pool_fail(&solver->pool, "a gossip", &self->fault);
-        *m = (mixer){.rows = bl_vector(solver->plan, self->user.rows, length), .next = self->mixers};
+        *m =
+            (mixer){.rows = bl_vector(solver->plan, self->user.rows, length), .next = self->mixers};
         self->mixers = m;
         bl_begin(solver->plan);
         bl_gossip(solver->network, (bl_gossip_call){m->rows, BL_SUM(bl_plus(m->rows))});
@@ -230,7 +235,8 @@ static void resample(bl_user_solver *user)
         user->status = bl_replay(self->solver->plan, self->draw, 1, &self->fault);
 }
 
-static const bl_solver_calls calls = {keep, publish, gradient, second, directions, gossip, resample};
+static const bl_solver_calls calls = {keep,       publish, gradient, second,
+                                      directions, gossip,  resample};
 
 /* The solver's life */
 
@@ -257,9 +263,10 @@ static bl_status make_iterate(adapter *self, bl_error *err)
 {
     bl_solver *solver = self->solver;
     bl_user_solver *user = &self->user;
-    solver->point.x = bl_keep_vector(solver->plan, "x", bl_problem_start(solver->problem, user->rows));
-    solver->point.y =
-        bl_keep_vector(solver->plan, "y", bl_problem_vector(solver->problem, BL_SPACE_Y, user->rows));
+    solver->point.x =
+        bl_keep_vector(solver->plan, "x", bl_problem_start(solver->problem, user->rows));
+    solver->point.y = bl_keep_vector(solver->plan, "y",
+                                     bl_problem_vector(solver->problem, BL_SPACE_Y, user->rows));
     bl_keep_host(solver->plan, "host_steps", &self->steps, 1);
     BL_TRY(bl_plan_status(solver->plan, err));
     if (new_state(self, "host", "x", user->rows * user->x_length, &user->x) != BL_OK ||
@@ -302,20 +309,22 @@ static bl_status create(bl_solver *solver, bl_error *err)
     const bl_constants *known = &problem->constants;
     const bl_agents agents = problem->context.agents;
     if (plugin->decentralized && agents.count < agents.total)
-        return bl_fail(err, BL_ERR_CONFIG, "%s holds its agents in one process: run it without a launcher, or with --shard", plugin->name);
+        return bl_fail(
+            err, BL_ERR_CONFIG,
+            "%s holds its agents in one process: run it without a launcher, or with --shard",
+            plugin->name);
     adapter *self = solver->self = BL_NEW(&solver->pool, adapter, 1);
     if (!self)
         return bl_pool_fail(&solver->pool, plugin->name, err);
-    *self = (adapter){
-        .user = {plugin->context, solver->options, &calls, &self->theory, solver->seed,
-                 .rows = plugin->decentralized ? agents.count : 1,
-                 .x_length = bl_user_length(problem, BL_SPACE_X),
-                 .y_length = bl_user_length(problem, BL_SPACE_Y)},
-        .plugin = plugin,
-        .solver = solver,
-        .theory = {known->mu_y, known->l_yy, known->l_f, known->mu_upper, known->l_upper,
-                   known->penalty},
-        .opening = true};
+    *self = (adapter){.user = {plugin->context, solver->options, &calls, &self->theory,
+                               solver->seed, .rows = plugin->decentralized ? agents.count : 1,
+                               .x_length = bl_user_length(problem, BL_SPACE_X),
+                               .y_length = bl_user_length(problem, BL_SPACE_Y)},
+                      .plugin = plugin,
+                      .solver = solver,
+                      .theory = {known->mu_y, known->l_yy, known->l_f, known->mu_upper,
+                                 known->l_upper, known->penalty},
+                      .opening = true};
     BL_TRY(make_iterate(self, err));
     BL_TRY(call_user(self, plugin->open_solver, err));
     self->opening = false;
