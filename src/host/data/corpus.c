@@ -199,6 +199,8 @@ static bl_status load(loading *l, entry *out, bl_error *err)
         if (p == VAL || !request->sealed_test)
             BL_TRY(bl_encoding_widen(&out->pool, encoding, &l->raw[p], l->rows[p], err));
     }
+    if (request->sealed_test)
+        BL_TRY(bl_encoding_narrow(&out->pool, encoding, &l->raw[DATA], err));
     bl_encoding_describe(encoding, &l->raw[DATA], l->rows[DATA], l->notes);
     for (int p = DATA; p < PARTS; p++) {
         if (l->rows[p].count)

@@ -14,8 +14,9 @@ typedef struct {
     const char *labels, *val_labels, *test_labels; /* files of labels */
     bl_task task;
     const char *group; /* a column that is no feature, and gives `groups` */
-    bool
-        sealed_test; /* the test part adds no classes or features: it gets label -1 for a new one */
+    /* For a model that meets other files later: the test part adds no classes or features, and gets
+     * label -1 for a new one; and the encoding is narrowed. */
+    bool sealed_test;
 } bl_corpus_request;
 
 /* The options that fill a request, up to `test_labels`. Its offsets count from the request, so a

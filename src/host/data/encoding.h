@@ -25,6 +25,9 @@ typedef struct bl_encoding {
 
     int index_base;      /* of LIBSVM files */
     int64_t label_index; /* as in bl_raw */
+    /* Of narrowed sparse rows: which of the file's `width` features each one is. Otherwise NULL. */
+    int32_t *indices;
+    int64_t width;
     bl_dictionary vocabulary;
     bl_column *columns; /* of a table, in the order of the file and of the features */
     int64_t column_count;
@@ -44,6 +47,11 @@ bl_status bl_encoding_fit(bl_pool *pool, const bl_raw *raw, bl_subset rows, bl_t
 bl_status bl_encoding_widen(bl_pool *pool, bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
                             bl_error *err);
 
+/* Where most features of sparse rows are in no row of `raw`, as hashed ones are, leaves those out.
+ * Call it after any bl_encoding_widen, and before any bl_encode. */
+bl_status bl_encoding_narrow(bl_pool *pool, bl_encoding *encoding, const bl_raw *raw,
+                             bl_error *err);
+
 /* Says what was understood of the rows that the encoding was fitted on. */
 void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
                           const bl_notes *notes);
@@ -60,6 +68,12 @@ struct json_t *bl_encoding_to_json(const bl_encoding *encoding);
 /* `origin` names the file in messages. */
 bl_status bl_encoding_from_json(bl_pool *pool, struct json_t *json, const char *origin,
                                 bl_encoding *out, bl_error *err);
+
+/* The features before any narrowing. */
+static inline int64_t bl_encoding_width(const bl_encoding *encoding)
+{
+    return encoding->indices ? encoding->width : encoding->features;
+}
 
 static inline int64_t bl_column_features(const bl_column *column)
 {

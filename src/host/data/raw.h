@@ -48,6 +48,7 @@ typedef struct {
     bool has_header, decimal_comma;
 
     bl_raw_column *label;  /* NULL if there is none */
+    bool label_by_default; /* it is a table's last column, and was not asked for */
     bool labels_apart;     /* they came from another file, and are the last column here */
     double *label_numbers; /* the value of each of its texts; NAN for a word */
 } bl_raw;

@@ -230,7 +230,7 @@ static bl_status clean(cleaning *c, const int32_t *groups, bl_error *err)
     for (int64_t i = 0; i < out->count; i++)
         out->suspects += out->rows[i].weight < 0.5;
     qsort(out->rows, (size_t)out->count, sizeof *out->rows, most_doubted_first);
-    out->device = bl_fit_place_of(&c->fit);
+    out->device = bl_fit_place_of(&c->fit, c->device);
     return BL_OK;
 }
 

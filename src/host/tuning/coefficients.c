@@ -54,7 +54,8 @@ static const char *name_of(const listing *l, int64_t j, bl_number_text *room)
     if (names)
         return names[j];
     const bl_encoding *encoding = l->corpus->encoding;
-    const int64_t index = j + (encoding->kind == BL_RAW_SPARSE ? encoding->index_base : 1);
+    const int64_t index = (encoding->indices ? encoding->indices[j] : j) +
+                          (encoding->kind == BL_RAW_SPARSE ? encoding->index_base : 1);
     snprintf(room->text, sizeof room->text, "%lld",
              (long long)index + (encoding->label_index > 0 && index >= encoding->label_index));
     return room->text;

@@ -7,6 +7,12 @@
 enum { FEW_FEATURES = 64 };
 #define DENSE_SHARE 0.25
 
+/* Sparse features have one unit if the logs of their values have a mean and a deviation within
+ * these. Then one that is OUTSIZE times the unit stands out. */
+#define ORDINARY_LOG 7.0
+#define ORDINARY_SPREAD 2.0
+#define OUTSIZE 20.0
+
 static const bl_dataset *source_of(const bl_design *design, int64_t *row)
 {
     if (*row < design->sources[0]->rows)
@@ -41,37 +47,101 @@ static void make_row(const bl_dataset *rows, int64_t row, double *values)
     values[data->features] = 1;
 }
 
-/* Means go in `center`. Deviations are summed about them, since a large mean would cancel. */
-static bool find_moments(bl_pool *pool, bl_design *design)
+/* Means go in `center`, and the share of the rows that store each feature in `stored`. Deviations
+ * are summed about the means, since a large one would cancel. */
+static void find_moments(bl_design *design, double *stored)
 {
-    const int64_t features = design->sources[0]->features;
-    const double rows = (double)design->rows.rows;
-    double *mean = design->center, *sum = design->squares, *stored = BL_NEW(pool, double, features);
-    for (int round = 0; stored && round < 2; round++)
+    const double rows = (double)design->rows.rows, share = 1 / rows;
+    double *mean = design->center, *sum = design->deviation;
+    for (int round = 0; round < 2; round++)
         for (int64_t i = 0; i < design->rows.rows; i++) {
             int64_t row = i;
             const bl_dataset *data = source_of(design, &row);
             if (round == 0)
-                FOR_ENTRIES(data, row, (mean[j] += value / rows, stored[j]++));
+                FOR_ENTRIES(data, row, (mean[j] += value * share, stored[j]++));
             else
                 FOR_ENTRIES(data, row, sum[j] += (value - mean[j]) * (value - mean[j]));
         }
-    for (int64_t j = 0; stored && j < features; j++) {
+    for (int64_t j = 0; j < design->sources[0]->features; j++) {
         const double deviation = sqrt((sum[j] + (rows - stored[j]) * mean[j] * mean[j]) / rows);
         design->deviation[j] = deviation > 1e-10 * fabs(mean[j]) ? deviation : 0;
+        stored[j] /= rows;
     }
-    bl_pool_drop(pool, stored);
-    return stored != NULL;
 }
 
-static void choose_scales(bl_design *design, bool standardises)
+/* The root mean square of a feature's stored values. */
+static double magnitude(const bl_design *design, const double *stored, int64_t j)
 {
+    return stored[j] > 0 ? hypot(design->center[j], design->deviation[j]) / sqrt(stored[j]) : 0;
+}
+
+/* The usual magnitude of features that are alike, as word counts are; otherwise 0. */
+static double common_unit(const bl_design *design, const double *stored)
+{
+    double count = 0, sum = 0, squares = 0;
+    for (int64_t j = 0; j < design->sources[0]->features; j++) {
+        const double size = log(magnitude(design, stored, j));
+        if (isfinite(size)) {
+            count++;
+            sum += size;
+            squares += size * size;
+        }
+    }
+    const double mean = sum / count, variance = squares / count - mean * mean;
+    return fabs(mean) < ORDINARY_LOG && variance < pow(ORDINARY_SPREAD, 2) ? exp(mean) : 0;
+}
+
+/* An age or a time stamp among words would swamp them. Only a feature that many rows store can be
+ * centred. */
+static void scale_sparse(bl_design *design, const double *stored)
+{
+    const double common = common_unit(design, stored), unit = common > 0 ? common : 1;
+    for (int64_t j = 0; j < design->sources[0]->features; j++) {
+        const double size = magnitude(design, stored, j), mean = design->center[j],
+                     deviation = design->deviation[j];
+        const bool odd = size > OUTSIZE * common;
+        const bool centred =
+            stored[j] >= DENSE_SHARE && deviation > 0 && (odd || deviation < unit / OUTSIZE);
+        design->center[j] = centred ? mean : 0;
+        design->scale[j] = centred ? deviation / unit : odd ? size / unit : 1;
+        design->sizes[j] = pow(hypot(deviation, mean - design->center[j]) / design->scale[j], 2);
+        design->row_size += design->sizes[j];
+    }
+}
+
+static void scale_dense(bl_design *design)
+{
+    const bool bytes = design->rows.storage == BL_BYTE_ROWS;
     for (int64_t j = 0; j < design->sources[0]->features; j++) {
         const double mean = design->center[j], deviation = design->deviation[j];
-        design->center[j] = standardises ? mean : 0;
-        design->scale[j] = !standardises ? 1 : deviation > 0 ? deviation : fabs(mean) + 1;
-        design->squares[j] = deviation * deviation + (standardises ? 0 : mean * mean);
+        if (bytes)
+            design->center[j] = 0;
+        else
+            design->scale[j] = deviation > 0 ? deviation : fabs(mean) + 1;
+        design->sizes[j] = deviation * deviation + (bytes ? mean * mean : 0);
+        design->row_size += bytes ? design->sizes[j] : deviation > 0;
     }
+}
+
+static bl_status scale_features(bl_pool *pool, bl_design *design, bl_error *err)
+{
+    const int64_t features = design->sources[0]->features;
+    double *stored = BL_NEW(pool, double, features);
+    if (!stored)
+        return bl_pool_fail(pool, "the features' statistics", err);
+    find_moments(design, stored);
+    for (int64_t j = 0; j < features; j++)
+        if (!isfinite(design->deviation[j]))
+            return bl_fail(err, BL_ERR_DATA,
+                           "a feature is too large to square: divide it by its unit");
+    if (design->rows.storage == BL_SPARSE_ROWS)
+        scale_sparse(design, stored);
+    else
+        scale_dense(design);
+    bl_pool_drop(pool, stored);
+    if (design->row_size == 0)
+        design->row_size = 1;
+    return BL_OK;
 }
 
 static int64_t entries_in(const bl_dataset *data)
@@ -79,23 +149,53 @@ static int64_t entries_in(const bl_dataset *data)
     return data ? data->offsets[data->rows] : 0;
 }
 
+/* Lists the features that every row stores: the centred ones, then the intercept. */
+static int64_t list_filled(const bl_design *design, int32_t *filled)
+{
+    int64_t count = 0;
+    for (int32_t j = 0; j < design->sources[0]->features; j++)
+        if (design->center[j] != 0)
+            filled[count++] = j;
+    filled[count] = (int32_t)design->sources[0]->features;
+    return count + 1;
+}
+
+/* Returns the number of entries. */
+static int64_t copy_sparse_row(const bl_design *design, int64_t row, const int32_t *filled,
+                               int32_t *indices, double *values)
+{
+    const bl_dataset *data = source_of(design, &row);
+    const int64_t end = data->offsets[row + 1];
+    for (int64_t entry = data->offsets[row], count = 0;; count++) {
+        const bool stored = entry < end && data->indices[entry] <= *filled;
+        const int32_t j = indices[count] = stored ? data->indices[entry] : *filled;
+        if (j == data->features) {
+            values[count] = 1;
+            return count + 1;
+        }
+        values[count] =
+            ((stored ? data->values[entry++] : 0) - design->center[j]) / design->scale[j];
+        filled += j == *filled;
+    }
+}
+
 static bool copy_sparse(bl_pool *pool, bl_design *design)
 {
     bl_dataset *rows = &design->rows;
-    const int64_t entries =
-        entries_in(design->sources[0]) + entries_in(design->sources[1]) + rows->rows;
+    int32_t *filled = BL_NEW(pool, int32_t, rows->features);
+    if (!filled)
+        return false;
+    const int64_t most = entries_in(design->sources[0]) + entries_in(design->sources[1]) +
+                         list_filled(design, filled) * rows->rows;
     int64_t *offsets = BL_NEW(pool, int64_t, rows->rows + 1);
-    int32_t *indices = BL_NEW(pool, int32_t, entries);
-    double *values = BL_NEW(pool, double, entries);
+    int32_t *indices = BL_NEW(pool, int32_t, most);
+    double *values = BL_NEW(pool, double, most);
     if (!offsets || !indices || !values)
         return false;
-    for (int64_t i = 0, count = 0; i < rows->rows; offsets[++i] = count) {
-        int64_t row = i;
-        const bl_dataset *data = source_of(design, &row);
-        FOR_ENTRIES(data, row, (indices[count] = (int32_t)j, values[count++] = value));
-        indices[count] = (int32_t)data->features;
-        values[count++] = 1;
-    }
+    for (int64_t i = 0; i < rows->rows; i++)
+        offsets[i + 1] = offsets[i] + copy_sparse_row(design, i, filled, indices + offsets[i],
+                                                      values + offsets[i]);
+    bl_pool_drop(pool, filled);
     rows->offsets = offsets;
     rows->indices = indices;
     rows->values = values;
@@ -161,26 +261,24 @@ bl_status bl_design_make(bl_pool *pool, const bl_dataset *data, const bl_dataset
                        .outputs = data->classes > 2 ? data->classes : 1,
                        .center = BL_NEW(pool, double, features),
                        .scale = BL_NEW(pool, double, features),
-                       .squares = BL_NEW(pool, double, features),
+                       .sizes = BL_NEW(pool, double, features),
                        .deviation = BL_NEW(pool, double, features),
                        .sources = {data, more}};
-    if (!out->center || !out->scale || !out->squares || !out->deviation ||
-        (!as_given && !find_moments(pool, out)) || !copy_labels(pool, out, !as_given))
+    if (!out->center || !out->scale || !out->sizes || !out->deviation ||
+        !copy_labels(pool, out, !as_given))
         return bl_pool_fail(pool, "the features' statistics", err);
-    choose_scales(out, !as_given && storage == BL_DENSE_ROWS);
+    if (!isfinite(out->target_scale))
+        return bl_fail(err, BL_ERR_DATA,
+                       "the labels are too large to square: divide them by their unit");
+    for (int64_t j = 0; j < features; j++)
+        out->scale[j] = 1;
+    if (!as_given)
+        BL_TRY(scale_features(pool, out, err));
     if (storage == BL_DENSE_ROWS)
         out->rows.make_row = make_row;
     else if (!(storage == BL_SPARSE_ROWS ? copy_sparse(pool, out) : copy_bytes(pool, out)))
         return bl_pool_fail(pool, "a copy of the rows", err);
     return BL_OK;
-}
-
-double bl_design_row_size(const bl_design *design)
-{
-    double size = 0;
-    for (int64_t j = 0; j + 1 < design->rows.features; j++)
-        size += design->squares[j] / (design->scale[j] * design->scale[j]);
-    return size > 0 ? size : 1;
 }
 
 void bl_design_unscale(const bl_design *design, double *weights)

@@ -1,5 +1,6 @@
 /* A user's rows as the linear model wants them: with a last feature of 1 for the intercept, and
- * standardised unless that would fill in sparse rows or widen bytes. */
+ * standardised unless that would fill in sparse rows or widen bytes. Of sparse features, only those
+ * that are out of proportion with the rest are rescaled. */
 #pragma once
 
 #include "core/pool.h"
@@ -13,8 +14,9 @@ typedef struct {
 
     /* By feature of the sources. A value becomes (value - center) / scale. */
     double *center, *scale;
-    double *squares;   /* the mean of (value - center)^2 */
     double *deviation; /* of the values */
+    double *sizes;     /* the variance of a dense feature; otherwise its mean square in `rows` */
+    double row_size;   /* the mean squared length of a row, the intercept aside */
     double target_center, target_scale;
 
     const bl_dataset *sources[2];
@@ -24,9 +26,6 @@ typedef struct {
  * the design, which lives in `pool`. `as_given` leaves features and targets unscaled. */
 bl_status bl_design_make(bl_pool *pool, const bl_dataset *data, const bl_dataset *more,
                          bool as_given, bl_design *out, bl_error *err);
-
-/* The mean squared length of a row, the intercept aside. */
-double bl_design_row_size(const bl_design *design);
 
 /* Turns weights for the design's rows, (features + 1) x outputs, into those for the sources'. */
 void bl_design_unscale(const bl_design *design, double *weights);

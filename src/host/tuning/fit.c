@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { NARROW = 128 }; /* features */
+
 double bl_fit_work(const bl_design *design)
 {
     const bl_dataset *rows = &design->rows;
@@ -15,7 +17,11 @@ double bl_fit_work(const bl_design *design)
 
 bl_fit_care bl_fit_care_for(const bl_design *design)
 {
-    if (design->loss != BL_LOSS_SQUARED && bl_fit_work(design) > 1e7)
+    if (design->loss == BL_LOSS_SQUARED && design->rows.features <= NARROW)
+        return (bl_fit_care){1e-9, 1e-9, 1e-10, 1e-3, .exact = true};
+    if (design->loss == BL_LOSS_SQUARED)
+        return (bl_fit_care){3e-3, 1e-3, 1e-5, 1e-3};
+    if (bl_fit_work(design) > 1e7)
         return (bl_fit_care){3e-2, 1e-2, 1e-2, 1e-2};
     return (bl_fit_care){3e-3, 1e-3, 1e-4, 1e-3};
 }
@@ -23,7 +29,9 @@ bl_fit_care bl_fit_care_for(const bl_design *design)
 bl_status bl_fit_device(const bl_fit_settings *settings, const bl_design *design,
                         bl_device_choice *out, bl_error *err)
 {
-    *out = (bl_device_choice){.precision = settings->precision, .threads = settings->threads};
+    *out = (bl_device_choice){.precision =
+                                  bl_fit_care_for(design).exact ? BL_DOUBLE : settings->precision,
+                              .threads = settings->threads};
     return bl_pick_device(settings->device, bl_fit_work(design), &out->kind, err);
 }
 
@@ -68,7 +76,7 @@ bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use, b
         fit->hypergradient = bl_vector_like(fit->plan, fit->at.x);
         record_correction(fit);
     }
-    fit->approaches = spec->control == BL_CONTROL_PENALTIES;
+    fit->approaches = spec->control == BL_CONTROL_PENALTIES && spec->loss != BL_LOSS_SQUARED;
     if (use != BL_FIT_SCORES)
         fit->solve =
             bl_lower_solve_new(problem, &fit->pool, fit->at, fit->value, fit->hypergradient);
@@ -118,10 +126,10 @@ bl_status bl_fit_solve(bl_fit *fit, const double *x, double tolerance, double *l
     return bl_problem_read(fit->problem, BL_SPACE_X, fit->hypergradient, hypergradient, err);
 }
 
-bl_fit_place bl_fit_place_of(const bl_fit *fit)
+bl_fit_place bl_fit_place_of(const bl_fit *fit, bl_device_choice choice)
 {
     const bl_device *device = bl_plan_device(fit->plan);
-    bl_fit_place place = {device->kind};
+    bl_fit_place place = {choice.kind, choice.precision};
     memcpy(place.name, device->name, sizeof place.name);
     return place;
 }

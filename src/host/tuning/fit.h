@@ -21,10 +21,12 @@ typedef struct {
 double bl_fit_work(const bl_design *design);
 
 /* How exactly to work. Large classifications are solved roughly: their last digits take most of the
- * time, and do not show in held-out losses. */
+ * time, and do not show in held-out losses. Narrow regressions are solved exactly, in double: what
+ * nearly collinear features say hides in a small residual. */
 typedef struct {
     double search, judge, final; /* relative residuals */
     double worthwhile; /* a search ends when a step gains less than this share of the loss */
+    bool exact;
 } bl_fit_care;
 
 bl_fit_care bl_fit_care_for(const bl_design *design);
@@ -68,7 +70,8 @@ bl_status bl_fit_solve(bl_fit *fit, const double *x, double tolerance, double *l
 /* Where a fit ran, for the record. */
 typedef struct {
     bl_device_kind kind;
+    bl_precision precision;
     char name[128];
 } bl_fit_place;
 
-bl_fit_place bl_fit_place_of(const bl_fit *fit);
+bl_fit_place bl_fit_place_of(const bl_fit *fit, bl_device_choice choice);

@@ -25,7 +25,7 @@ bl_path bl_record_folder(const bl_record_of_run *record, const char *folder)
 
 static const char *precision_name(const bl_record_of_run *record)
 {
-    return record->settings->precision == BL_DOUBLE ? "double" : "single";
+    return record->device.precision == BL_DOUBLE ? "double" : "single";
 }
 
 static json_t *settings_of(const bl_record_of_run *record)

@@ -9,6 +9,7 @@ enum { MOST_KNOTS = 5, FEATURES_PER_KNOT = 16, MOST_TRIALS = 30 };
 #define FARTHEST 16.0
 #define FIRST_PENALTY 0.02 /* times the mean squared length of a row */
 #define FREE_STRIDE 0.5
+#define PLATEAU_GAIN 0.02 /* the share of the loss that it takes to leave the first minimum */
 
 bl_linear_spec bl_penalty_spec(const bl_design *design, bl_subset train, bl_subset val)
 {
@@ -39,6 +40,7 @@ bl_status bl_search_open(bl_search *search, const bl_design *design, const bl_fo
     /* Enough to keep the intercept of a class that a fold lacks finite, and no more. */
     search->x[length - 1] = search->trial[length - 1] =
         log(design->loss == BL_LOSS_SQUARED ? 1e-4 : 1e-2);
+    int64_t validated = 0;
     bl_subset others; /* they count in the sizes of the features, so they must in their merging */
     BL_TRY(bl_folds_rows(&search->pool, folds, ~usable, &others, err));
     for (int k = 0; k < folds->count; k++) {
@@ -49,9 +51,11 @@ bl_status bl_search_open(bl_search *search, const bl_design *design, const bl_fo
         BL_TRY(bl_folds_rows(&search->pool, folds, 1U << k, &val, err));
         bl_linear_spec spec = bl_penalty_spec(design, train, val);
         spec.others = others;
+        validated += val.count;
         BL_TRY(
             bl_fit_open(&search->fits[search->count++], &spec, BL_FIT_STEERS, false, device, err));
     }
+    search->prior = design->loss == BL_LOSS_SQUARED ? 0 : 0.5 / (double)validated;
     return BL_OK;
 }
 
@@ -61,6 +65,11 @@ void bl_search_close(bl_search *search)
         bl_fit_close(&search->fits[k]);
     bl_pool_clear(&search->pool);
     *search = (bl_search){0};
+}
+
+static double first_penalty(const bl_search *search)
+{
+    return log(FIRST_PENALTY * search->design->row_size);
 }
 
 /* The loss and its slope at search->trial. */
@@ -89,7 +98,7 @@ static void accept_trial(bl_search *search, double loss)
     search->loss = loss;
 }
 
-/* Penalties as a curve over the log of the features' mean squares, through evenly spaced knots. */
+/* Penalties as a curve over the log of the features' sizes, through evenly spaced knots. */
 typedef struct {
     int knots;
     double first, spacing;
@@ -100,9 +109,9 @@ static curve curve_for(const bl_design *design)
     double most = -INFINITY, mean = 0;
     int64_t used = 0;
     for (int64_t j = 0; j + 1 < design->rows.features; j++)
-        if (design->squares[j] > 0) {
-            most = fmax(most, log(design->squares[j]));
-            mean += (log(design->squares[j]) - mean) / (double)++used;
+        if (design->sizes[j] > 0) {
+            most = fmax(most, log(design->sizes[j]));
+            mean += (log(design->sizes[j]) - mean) / (double)++used;
         }
     if (used < FEATURES_PER_KNOT || most - mean < 1)
         return (curve){1};
@@ -120,7 +129,7 @@ bool bl_has_curve(const bl_design *design)
 static int knot_before(const bl_search *search, curve shape, int64_t j, double *share)
 {
     const double place =
-        shape.knots > 1 ? fmax(0, (log(search->design->squares[j]) - shape.first) / shape.spacing)
+        shape.knots > 1 ? fmax(0, (log(search->design->sizes[j]) - shape.first) / shape.spacing)
                         : 0;
     const int knot = (int)fmin(place, shape.knots - 1);
     *share = knot + 1 < shape.knots ? place - knot : 0;
@@ -191,6 +200,17 @@ static void learn(inverse *h, const double *step, const double *change)
                     : h->at[k][l];
 }
 
+/* A few rows are often separable by luck, and would drive a single penalty to 0. So the weights'
+ * scale has a prior with the tail of a half-Cauchy. Gives its cost, and adds its slope. */
+static double prior_cost(const bl_search *search, curve shape, double x, knot_values *slopes)
+{
+    if (shape.knots > 1)
+        return 0;
+    const double excess = exp(first_penalty(search) - x);
+    slopes->at[0] -= search->prior * excess / (1 + excess);
+    return search->prior * log1p(excess);
+}
+
 /* From where the search stands, which is a single penalty. */
 static bl_status descend(bl_search *search, curve shape, const char *stage, bl_error *err)
 {
@@ -198,7 +218,7 @@ static bl_status descend(bl_search *search, curve shape, const char *stage, bl_e
     const double start = search->x[0];
     knot_values heights = {0}, slopes = knot_slopes(search, shape, search->slope);
     inverse h = {size};
-    double reach = LONGEST_STEP;
+    double reach = LONGEST_STEP, cost = search->loss + prior_cost(search, shape, start, &slopes);
     for (int k = 0; k < size; k++) {
         heights.at[k] = start;
         h.at[k][k] = 0.75 * LONGEST_STEP / largest(size, slopes.at);
@@ -220,15 +240,17 @@ static bl_status descend(bl_search *search, curve shape, const char *stage, bl_e
         double loss;
         set_trial(search, shape, &next);
         BL_TRY(try_trial(search, stage, &loss, err));
-        const knot_values next_slopes = knot_slopes(search, shape, search->trial_slope);
+        knot_values next_slopes = knot_slopes(search, shape, search->trial_slope);
+        const double next_cost = loss + prior_cost(search, shape, next.at[0], &next_slopes);
         for (int k = 0; k < size; k++)
             change.at[k] = next_slopes.at[k] - slopes.at[k];
         if (isfinite(dot(size, change.at, change.at)))
             learn(&h, step.at, change.at);
-        idle = fabs(loss - search->loss) < worthwhile ? idle + 1 : 0;
-        reach = loss < search->loss ? LONGEST_STEP : largest(size, step.at) / 2;
-        if (loss < search->loss) {
+        idle = fabs(next_cost - cost) < worthwhile ? idle + 1 : 0;
+        reach = next_cost < cost ? LONGEST_STEP : largest(size, step.at) / 2;
+        if (next_cost < cost) {
             accept_trial(search, loss);
+            cost = next_cost;
             heights = next;
             slopes = next_slopes;
         }
@@ -248,11 +270,25 @@ bl_status bl_search_return(bl_search *search, bl_error *err)
     return BL_OK;
 }
 
+/* Nearly collinear features come into play only at a far lower penalty, past a level stretch. */
+static bl_status cross_plateau(bl_search *search, bl_error *err)
+{
+    double loss;
+    set_trial(search, (curve){1}, &(knot_values){{first_penalty(search) - FARTHEST}});
+    BL_TRY(try_trial(search, "one penalty", &loss, err));
+    if (!(loss < (1 - PLATEAU_GAIN) * search->loss))
+        return BL_OK;
+    accept_trial(search, loss);
+    return descend(search, (curve){1}, "one penalty", err);
+}
+
 bl_status bl_search_single(bl_search *search, bl_error *err)
 {
-    search->single = log(FIRST_PENALTY * bl_design_row_size(search->design));
+    search->single = first_penalty(search);
     BL_TRY(bl_search_return(search, err));
     BL_TRY(descend(search, (curve){1}, "one penalty", err));
+    if (bl_fit_care_for(search->design).exact)
+        BL_TRY(cross_plateau(search, err));
     search->single = search->x[0];
     return BL_OK;
 }

@@ -19,6 +19,7 @@ typedef struct {
     double loss;       /* the mean over its validation folds */
     double *trial, *trial_slope, *part;
     double single; /* the best single x */
+    double prior;  /* the weight of the prior on a single penalty, beside the mean loss */
     double stride; /* of a free step */
 } bl_search;
 

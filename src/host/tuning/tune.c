@@ -15,6 +15,9 @@
 
 #define WORTHWHILE 2e-3 /* the share of the held-out loss that a free step must gain */
 
+/* On so many rows, halving the loss is skill even where heavy tails blunt the standard error. */
+enum { TELLING_ROWS = 20 };
+
 /* One fold, held out from a search on the others. */
 typedef struct {
     bl_pool pool;
@@ -190,19 +193,30 @@ static void choose_latest(tuning *t)
         memcpy(fold->kept_x, fold->search.x, (size_t)out->design.rows.features * sizeof(double));
 }
 
+/* Whether the latest candidate's held-out loss is below `rival` by enough to matter: a share of it,
+ * and for classes a factor of e in the likelihood of all those rows. */
+static bool improves_on(const tuning *t, double rival)
+{
+    const bl_tuned *out = t->out;
+    const double least = out->design.rows.classes > 0 ? 1 / (double)out->held_out_rows : 0;
+    return rival - out->candidates[out->candidate_count - 1].held_out.loss >
+           fmax(WORTHWHILE * rival, least);
+}
+
 /* Free penalties overfit the validation rows within a few steps, unless few features matter. So
  * they go on only while the held-out rows gain, and count only if those gain beyond doubt. */
 static bl_status free_the_penalties(tuning *t, double lowest, bl_error *err)
 {
     bl_tuned *out = t->out;
     const int patience = out->outer_folds > 1 ? 3 : 1;
+    const double base = out->candidates[out->chosen].held_out.loss;
     memcpy(t->base_losses, t->best_losses, (size_t)out->held_out_rows * sizeof(double));
     for (int step = 0, idle = 0; step < BL_FREE_STEPS && idle < patience; step++) {
         BL_TRY(add_candidate(t, BL_FREE_PENALTIES, err));
         const double loss = out->candidates[out->candidate_count - 1].held_out.loss;
         idle = loss < (1 - WORTHWHILE) * lowest ? 0 : idle + 1;
         lowest = fmin(lowest, loss);
-        if (loss < out->candidates[out->chosen].held_out.loss &&
+        if (loss < out->candidates[out->chosen].held_out.loss && improves_on(t, base) &&
             paired_gain(t, t->base_losses, t->losses) > 2)
             choose_latest(t);
     }
@@ -252,7 +266,9 @@ static bl_status compare_with_guessing(tuning *t, bl_error *err)
             out->guessing.loss += loss * pow(out->design.target_scale, 2) / rows;
             out->guessing.accuracy += (data->labels[row] == commonest) / rows;
         }
-    out->has_skill = paired_gain(t, t->base_losses, t->best_losses) > 2;
+    out->has_skill = paired_gain(t, t->base_losses, t->best_losses) > 2 ||
+                     (rows >= TELLING_ROWS &&
+                      out->candidates[out->chosen].held_out.loss < out->guessing.loss / 2);
     return BL_OK;
 }
 
@@ -282,7 +298,7 @@ static bl_status refit(bl_pool *pool, tuning *t, bl_error *err)
 
     const char *shortfall = bl_lower_shortfall(t->final.solve);
     snprintf(out->shortfall, sizeof out->shortfall, "%s", shortfall ? shortfall : "");
-    out->device = bl_fit_place_of(&t->final);
+    out->device = bl_fit_place_of(&t->final, t->device);
     out->calls = out->candidates[out->candidate_count - 1].calls + calls_of(&t->final);
     out->seconds = bl_now() - t->start;
     return BL_OK;

@@ -183,7 +183,7 @@ bl_status bl_fit_classes(const bl_coding *coding, bl_task task, bl_encoding *enc
         (list.count > FEW_CLASSES && 2 * list.count > coding->rows.count))
         return bl_fail(coding->err, BL_ERR_DATA,
                        "%s: `%s` has %" PRId64 " different values in %" PRId64
-                       " rows, too many to be classes; is it the label column?",
+                       " rows, too many to be classes; " BL_NAME_THE_LABEL,
                        raw->path, raw->label->name, list.count, coding->rows.count);
     if (!list.numeric)
         BL_TRY(refuse_misspellings(coding));

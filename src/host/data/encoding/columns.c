@@ -6,6 +6,9 @@
 /* A text column with more categories than this keeps only those that recur. */
 enum { ALL_CATEGORIES = 32 };
 
+/* Fewer rows may count up by chance. */
+enum { COUNTED_ROWS = 10 };
+
 /* Sums are taken from the first value, so that a large mean does not swamp a small spread. */
 typedef struct {
     double first, sum, squares, low, high;
@@ -59,7 +62,7 @@ static bl_status is_identifier(const bl_coding *coding, const bl_raw_column *col
     const bool first = column == raw->columns && raw->column_count > 2;
     const bool named = has_id_name(column->name) ||
                        (first && raw->has_header && strcmp(column->name, "column 1") == 0);
-    bool counts = first && rows >= 10 && (values[0] == 0 || values[0] == 1);
+    bool counts = first && rows >= COUNTED_ROWS && (values[0] == 0 || values[0] == 1);
     for (int64_t i = 0; counts && i < rows; i++)
         counts = values[i * stride] == values[0] + (double)i;
     *out = counts;
@@ -73,6 +76,27 @@ static bl_status is_identifier(const bl_coding *coding, const bl_raw_column *col
             return bl_coding_no_memory(coding);
     }
     *out |= 2 * bl_dictionary_size(&seen) > rows;
+    return BL_OK;
+}
+
+bl_status bl_check_default_label(const bl_coding *coding)
+{
+    const bl_raw *raw = coding->raw;
+    const int64_t rows = raw->matrix.rows;
+    if (!raw->label_by_default || rows < COUNTED_ROWS ||
+        bl_dictionary_size(&raw->label->texts) < rows)
+        return BL_OK;
+    /* No text recurs, so they stand in the order of the rows. */
+    const double *values = raw->label_numbers;
+    bool counts = true, named = has_id_name(raw->label->name);
+    for (int64_t i = 0; i < rows; i++) {
+        counts &= values[i] == floor(values[0]) + (double)i;
+        named &= values[i] == floor(values[i]) || isnan(values[i]);
+    }
+    if (counts || named)
+        return bl_fail(coding->err, BL_ERR_DATA,
+                       "%s: the last column, `%s`, is an identifier; " BL_NAME_THE_LABEL, raw->path,
+                       raw->label->name);
     return BL_OK;
 }
 

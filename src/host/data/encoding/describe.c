@@ -73,6 +73,49 @@ static void point_out_lone_labels(const bl_encoding *encoding, const bl_raw *raw
     bl_pool_clear(&scratch);
 }
 
+static bool has_label_name(const char *name)
+{
+    static const char *const names[] = {"label",    "labels",    "class",    "target", "outcome",
+                                        "response", "diagnosis", "survived", "churn"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (bl_span_is(bl_span_of(name), names[i]))
+            return true;
+    return false;
+}
+
+/* A column that is named like a label, or the only text, ahead of numbers. NULL if there is none.
+ */
+static const bl_column *likelier_label(const bl_encoding *encoding)
+{
+    const bl_column *first = NULL;
+    int64_t texts = 0;
+    for (const bl_column *column = encoding->columns;
+         column < encoding->columns + encoding->column_count; column++) {
+        if (bl_column_features(column) == 0)
+            continue;
+        if (has_label_name(column->name))
+            return column;
+        first = first ? first : column;
+        texts += column->role == BL_ROLE_CATEGORY;
+    }
+    return texts == 1 && first->role == BL_ROLE_CATEGORY && !bl_dictionary_size(&encoding->classes)
+               ? first
+               : NULL;
+}
+
+static void question_default_label(const bl_encoding *encoding, const bl_raw *raw,
+                                   const bl_notes *notes)
+{
+    const bl_column *rival = raw->label_by_default && !has_label_name(raw->label->name)
+                                 ? likelier_label(encoding)
+                                 : NULL;
+    if (rival)
+        bl_note(notes,
+                "warning: `%s` is the label only because it comes last; if `%s` is "
+                "meant, " BL_NAME_THE_LABEL,
+                raw->label->name, rival->name);
+}
+
 void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
                           const bl_notes *notes)
 {
@@ -81,8 +124,11 @@ void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_sub
         detail = encoding->index_base ? ", indices from 1" : ", indices from 0";
     else if (raw->decimal_comma)
         detail = ", decimal commas";
-    bl_note(notes, "%s: %" PRId64 " rows, %" PRId64 " features (%s%s)", raw->path, rows.count,
-            encoding->features, raw->format, detail);
+    bl_note(notes, "%s: %" PRId64 " rows, %" PRId64 " feature%s (%s%s)", raw->path, rows.count,
+            encoding->features, encoding->features == 1 ? "" : "s", raw->format, detail);
+    if (encoding->indices)
+        bl_note(notes, "  indices that no row uses, left out: %" PRId64,
+                encoding->width - encoding->features);
     if (raw->label_index)
         bl_note(notes, "  label column: %" PRId64, raw->label_index);
     else if (raw->kind == BL_RAW_TABLE && !raw->labels_apart)
@@ -95,4 +141,5 @@ void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_sub
         bl_note(notes, "  the labels are numbers to regress on");
     describe_columns(encoding, notes);
     point_out_lone_labels(encoding, raw, rows, notes);
+    question_default_label(encoding, raw, notes);
 }

@@ -3,6 +3,10 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
+
+/* Unused features cost little up to this width, or with this many entries for each feature. */
+enum { NARROW_ENOUGH = 1024, FULL_ENOUGH = 8 };
 
 int64_t *bl_count_texts(const bl_coding *coding, const bl_raw_column *column)
 {
@@ -41,6 +45,7 @@ static bl_status fit(const bl_coding *coding, bl_task task, bl_encoding *encodin
     const bl_raw *raw = coding->raw;
     *encoding = (bl_encoding){
         .kind = raw->kind, .index_base = !raw->has_index_zero, .label_index = raw->label_index};
+    BL_TRY(bl_check_default_label(coding));
     BL_TRY(bl_fit_classes(coding, task, encoding));
     if (raw->kind == BL_RAW_TABLE) {
         BL_TRY(bl_fit_columns(coding, encoding));
@@ -76,10 +81,10 @@ static bl_status check_kind(const bl_encoding *encoding, const bl_raw *raw, bl_e
         return bl_fail(err, BL_ERR_DATA, "%s holds %s, and the training data held %s", raw->path,
                        kinds[raw->kind], kinds[encoding->kind]);
     const bool fixed = raw->kind == BL_RAW_IMAGES || (raw->kind == BL_RAW_SPARSE && !raw->numbered);
-    if (fixed && raw->matrix.features != encoding->features)
+    if (fixed && raw->matrix.features != bl_encoding_width(encoding))
         return bl_fail(err, BL_ERR_DATA,
                        "%s has %" PRId64 " features, and the training data had %" PRId64, raw->path,
-                       raw->matrix.features, encoding->features);
+                       raw->matrix.features, bl_encoding_width(encoding));
     return BL_OK;
 }
 
@@ -100,12 +105,59 @@ bl_status bl_encoding_widen(bl_pool *pool, bl_encoding *encoding, const bl_raw *
     return status;
 }
 
+static bl_span key_of(const int32_t *index)
+{
+    return (bl_span){(const char *)index, (const char *)(index + 1)};
+}
+
+static int compare_indices(const void *a, const void *b)
+{
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+static bl_status narrow(const bl_coding *coding, bl_encoding *encoding)
+{
+    const bl_dataset *matrix = &coding->raw->matrix;
+    bl_dictionary used = {0};
+    for (int64_t k = 0; k < matrix->offsets[matrix->rows]; k++) {
+        const int32_t feature =
+            matrix->indices[k] - (coding->raw->numbered ? encoding->index_base : 0);
+        if (bl_dictionary_add(coding->scratch, &used, key_of(&feature)) < 0)
+            return bl_coding_no_memory(coding);
+    }
+    const int64_t count = bl_dictionary_size(&used);
+    if (count == 0 || 2 * count > encoding->features)
+        return BL_OK;
+    encoding->indices = BL_NEW(coding->pool, int32_t, count);
+    if (!encoding->indices)
+        return bl_coding_no_memory(coding);
+    for (int64_t j = 0; j < count; j++)
+        memcpy(&encoding->indices[j], bl_dictionary_text(&used, j).first, sizeof(int32_t));
+    qsort(encoding->indices, (size_t)count, sizeof(int32_t), compare_indices);
+    encoding->width = encoding->features;
+    encoding->features = count;
+    return BL_OK;
+}
+
+bl_status bl_encoding_narrow(bl_pool *pool, bl_encoding *encoding, const bl_raw *raw, bl_error *err)
+{
+    if (raw->kind != BL_RAW_SPARSE || encoding->features <= NARROW_ENOUGH ||
+        encoding->features * FULL_ENOUGH <= raw->matrix.offsets[raw->matrix.rows])
+        return BL_OK;
+    bl_pool scratch = {0};
+    const bl_status status = narrow(&(bl_coding){pool, &scratch, raw, .err = err}, encoding);
+    bl_pool_clear(&scratch);
+    return status;
+}
+
 /* A file whose indices span the training data's, one further along or back, has another base. */
 static bl_status check_base(const bl_encoding *encoding, const bl_raw *raw, bl_error *err)
 {
-    const bool shifted = encoding->index_base ? raw->has_index_zero
-                                              : !raw->has_index_zero &&
-                                                    raw->matrix.features == encoding->features + 1;
+    const bool shifted =
+        encoding->index_base
+            ? raw->has_index_zero
+            : !raw->has_index_zero && raw->matrix.features == bl_encoding_width(encoding) + 1;
     if (raw->numbered && shifted)
         return bl_fail(err, BL_ERR_DATA,
                        "%s counts its indices from %d, and the training data counted from %d",
@@ -129,11 +181,17 @@ static bl_status encode_sparse(const bl_coding *coding, const bl_encoding *encod
 {
     const bl_dataset *matrix = &coding->raw->matrix;
     const int base = coding->raw->numbered ? encoding->index_base : 0;
+    bl_dictionary narrowed = {0};
+    for (int64_t j = 0; encoding->indices && j < encoding->features; j++)
+        if (bl_dictionary_add(coding->scratch, &narrowed, key_of(&encoding->indices[j])) < 0)
+            return bl_coding_no_memory(coding);
     bl_sparse_builder rows = {0};
     for (int64_t i = 0; i < coding->rows.count; i++) {
         const int64_t row = bl_subset_row(coding->rows, i), start = rows.row_start;
         for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++) {
-            const int32_t feature = words ? words[matrix->indices[k]] : matrix->indices[k] - base;
+            int32_t feature = words ? words[matrix->indices[k]] : matrix->indices[k] - base;
+            if (encoding->indices)
+                feature = bl_dictionary_find(&narrowed, key_of(&feature));
             if (feature >= 0 && feature < encoding->features && matrix->values[k] != 0 &&
                 !bl_sparse_add(coding->pool, &rows, feature, matrix->values[k]))
                 return bl_coding_no_memory(coding);

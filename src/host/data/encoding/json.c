@@ -48,17 +48,20 @@ static json_t *write_column(const bl_column *column)
 
 json_t *bl_encoding_to_json(const bl_encoding *encoding)
 {
-    json_t *columns = json_array(), *numbers = json_array();
+    json_t *columns = json_array(), *numbers = json_array(), *indices = json_array();
     for (int64_t c = 0; c < encoding->column_count; c++)
         columns = append(columns, write_column(&encoding->columns[c]));
     for (int64_t c = 0; encoding->class_numbers && c < bl_dictionary_size(&encoding->classes); c++)
         numbers = append(numbers, json_real(encoding->class_numbers[c]));
-    return json_pack("{si ss sI si sI sb so so so so}", "format", FORMAT, "kind",
+    for (int64_t j = 0; encoding->indices && j < encoding->features; j++)
+        indices = append(indices, json_integer(encoding->indices[j]));
+    return json_pack("{si ss sI si sI sb so so so so so sI}", "format", FORMAT, "kind",
                      kinds[encoding->kind], "features", (json_int_t)encoding->features,
                      "index_base", encoding->index_base, "label_index",
                      (json_int_t)encoding->label_index, "has_header", encoding->has_header,
                      "classes", write_texts(&encoding->classes), "class_numbers", numbers,
-                     "columns", columns, "vocabulary", write_texts(&encoding->vocabulary));
+                     "columns", columns, "vocabulary", write_texts(&encoding->vocabulary),
+                     "indices", indices, "width", (json_int_t)bl_encoding_width(encoding));
 }
 
 /* The readers return false for anything that the writers above cannot have made. */
@@ -122,6 +125,23 @@ static bool read_class_numbers(bl_pool *pool, const json_t *array, bl_encoding *
     return count == bl_dictionary_size(&out->classes);
 }
 
+static bool read_indices(bl_pool *pool, const json_t *json, bl_encoding *out)
+{
+    const json_t *array = json_object_get(json, "indices");
+    const int64_t count = (int64_t)json_array_size(array);
+    if (count == 0)
+        return true;
+    out->width = json_integer_value(json_object_get(json, "width"));
+    int32_t *indices = out->indices = BL_NEW(pool, int32_t, count);
+    for (int64_t j = 0; j < count; j++) {
+        const json_int_t index = json_integer_value(json_array_get(array, (size_t)j));
+        if (!indices || index <= (j > 0 ? indices[j - 1] : -1) || index >= out->width)
+            return false;
+        indices[j] = (int32_t)index;
+    }
+    return out->kind == BL_RAW_SPARSE && count == out->features && out->width <= INT32_MAX;
+}
+
 static bool read_encoding(bl_pool *pool, json_t *json, bl_encoding *out)
 {
     const char *kind;
@@ -130,14 +150,15 @@ static bool read_encoding(bl_pool *pool, json_t *json, bl_encoding *out)
     if (json_unpack(json, "{ss sI si sI sb}", "kind", &kind, "features", &features, "index_base",
                     &base, "label_index", &label_index, "has_header", &has_header) ||
         place_of(kind, kinds) < 0 || features < 1 || features > INT32_MAX || base < 0 || base > 1 ||
-        label_index < 0 || label_index > features + 1)
+        label_index < 0)
         return false;
     *out = (bl_encoding){.kind = (bl_raw_kind)place_of(kind, kinds),
                          .features = features,
                          .index_base = base,
                          .label_index = label_index,
                          .has_header = has_header};
-    return read_texts(pool, json_object_get(json, "classes"), &out->classes) &&
+    return read_indices(pool, json, out) && label_index <= bl_encoding_width(out) + 1 &&
+           read_texts(pool, json_object_get(json, "classes"), &out->classes) &&
            read_class_numbers(pool, json_object_get(json, "class_numbers"), out) &&
            read_columns(pool, json_object_get(json, "columns"), out) &&
            read_texts(pool, json_object_get(json, "vocabulary"), &out->vocabulary) &&

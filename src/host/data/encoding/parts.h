@@ -23,9 +23,13 @@ bl_status bl_widen_classes(const bl_coding *coding, bl_encoding *encoding);
 /* Sets the classes, their names, and the labels or targets of `out`. */
 bl_status bl_encode_labels(const bl_coding *coding, const bl_encoding *encoding, bl_dataset *out);
 
+/* Refuses a last column that only numbers the rows. */
+bl_status bl_check_default_label(const bl_coding *coding);
 bl_status bl_fit_columns(const bl_coding *coding, bl_encoding *encoding);
 bl_status bl_find_leaks(const bl_coding *coding, bl_encoding *encoding);
 bl_status bl_encode_table(const bl_coding *coding, const bl_encoding *encoding, bl_dataset *out);
+
+#define BL_NAME_THE_LABEL "name the label's column with --label, or `label` in a config"
 
 /* A dictionary's texts as an array. NULL if there is no memory. */
 const char **bl_list_texts(bl_pool *pool, const bl_dictionary *dictionary);

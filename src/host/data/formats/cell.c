@@ -1,8 +1,9 @@
 #include "data/formats/cell.h"
 
 #include <jansson.h>
+#include <time.h>
 
-enum { LONGEST_NUMBER = 64, LONGEST_MARK = 4 };
+enum { LONGEST_NUMBER = 64, LONGEST_MARK = 4, SHORTEST_DATE = 8 };
 
 static bool is_digit(char c)
 {
@@ -107,6 +108,25 @@ bool bl_cell_number(bl_span cell, bool decimal_comma, double *value)
         return true;
     const bool word = bl_lower(*cell.first) >= 'a' && bl_lower(*cell.first) <= 'z';
     return !word && read_decorated(cell, decimal_comma, value);
+}
+
+bool bl_cell_date(bl_span cell, double *days)
+{
+    const int64_t size = bl_span_size(cell);
+    if (size < SHORTEST_DATE || size >= LONGEST_NUMBER ||
+        (cell.first[4] != '-' && cell.first[4] != '/'))
+        return false;
+    char text[LONGEST_NUMBER] = "";
+    memcpy(text, cell.first, (size_t)size);
+    struct tm time = {0};
+    const char *rest = strptime(text, text[4] == '-' ? "%Y-%m-%d" : "%Y/%m/%d", &time);
+    if (!rest ||
+        (*rest && ((*rest != ' ' && *rest != 'T') || !(rest = strptime(rest + 1, "%H:%M", &time)))))
+        return false;
+    if (*rest == ':')
+        strptime(rest, ":%S", &time);
+    *days = (double)timegm(&time) / (24 * 60 * 60);
+    return true;
 }
 
 bool bl_cell_is_missing(bl_span cell)

@@ -7,6 +7,10 @@
  * "inf" and "nan" are numbers. */
 bool bl_cell_number(bl_span cell, bool decimal_comma, double *value);
 
+/* A date with the year first, as days from 1970: 2024-03-01 or 2024/03/01, perhaps with a time of
+ * day. What follows the seconds, such as a zone, is passed over. */
+bool bl_cell_date(bl_span cell, double *days);
+
 /* Whether the cell is empty, or one of the marks that stand for a missing number. */
 bool bl_cell_is_missing(bl_span cell);
 

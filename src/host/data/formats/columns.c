@@ -104,7 +104,7 @@ static bl_status match_by_place(const bl_reading *reading)
 static bl_status choose_label(const bl_reading *reading)
 {
     const bl_read_options *options = reading->options;
-    const bl_raw *raw = reading->raw;
+    bl_raw *raw = reading->raw;
     bl_raw_column *column;
     for (int64_t i = 0; i < options->drop.count; i++) {
         BL_TRY(find_column(reading, options->drop.names[i], &column));
@@ -126,6 +126,7 @@ static bl_status choose_label(const bl_reading *reading)
         return bl_fail(reading->err, BL_ERR_CONFIG, "%s: the label column `%s` cannot be left out",
                        raw->path, column->name);
     column->role = BL_ROLE_LABEL;
+    raw->label_by_default = !options->label;
     return BL_OK;
 }
 

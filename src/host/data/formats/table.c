@@ -45,7 +45,7 @@ static inline bool read_number(bl_span cell, bool decimal_comma, double *value)
     if (bl_cell_number(cell, decimal_comma, value))
         return !isinf(*value);
     *value = NAN;
-    return bl_cell_is_missing(cell);
+    return bl_cell_is_missing(cell) || bl_cell_date(cell, value);
 }
 
 static bl_status read_row(table *t)
