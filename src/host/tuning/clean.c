@@ -57,7 +57,7 @@ static bl_status open_fit(cleaning *c, bl_error *err)
         .loss = c->design.loss,
         .control = BL_CONTROL_ROW_WEIGHTS,
         .ridge = c->penalty / (double)rows->rows};
-    return bl_fit_open(&c->fit, &spec, BL_FIT_STEERS, false, c->device, err);
+    return bl_fit_open(&c->fit, &spec, BL_FIT_STEERS, c->device, err);
 }
 
 /* Steps on the doubted rows' weights that lower the loss on the trusted ones. */
@@ -242,7 +242,7 @@ bl_status bl_clean(bl_pool *pool, const bl_dataset *data, const bl_dataset *trus
     if (!out->rows)
         return bl_pool_fail(pool, "the rows' scores", err);
     cleaning c = {.settings = settings, .out = out};
-    bl_status status = bl_design_make(&c.pool, data, trusted, false, &c.design, err);
+    bl_status status = bl_design_make(&c.pool, data, trusted, &c.design, err);
     if (status == BL_OK)
         status = clean(&c, groups, err);
     bl_search_close(&c.search);

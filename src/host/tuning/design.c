@@ -8,7 +8,7 @@ enum { FEW_FEATURES = 64 };
 #define DENSE_SHARE 0.25
 
 /* Sparse features have one unit if the logs of their values have a mean and a deviation within
- * these. Then one that is OUTSIZE times the unit stands out. */
+ * these. Then one that is OUTSIZE times the unit stands out, unless it fits rows of length 1. */
 #define ORDINARY_LOG 7.0
 #define ORDINARY_SPREAD 2.0
 #define OUTSIZE 20.0
@@ -21,27 +21,12 @@ static const bl_dataset *source_of(const bl_design *design, int64_t *row)
     return design->sources[1];
 }
 
-/* Runs the statement for each stored entry of a row, with its feature `j` and its `value`. */
-#define FOR_ENTRIES(data, row, statement)                                                       \
-    do {                                                                                        \
-        const bool sparse_ = (data)->storage == BL_SPARSE_ROWS;                                 \
-        const int64_t first_ = sparse_ ? (data)->offsets[row] : (row) * (data)->features;       \
-        const int64_t last_ = sparse_ ? (data)->offsets[(row) + 1] : first_ + (data)->features; \
-        for (int64_t entry_ = first_; entry_ < last_; entry_++) {                               \
-            const int64_t j = sparse_ ? (data)->indices[entry_] : entry_ - first_;              \
-            const double value = (data)->storage == BL_BYTE_ROWS                                \
-                                     ? (data)->bytes[entry_] * (1.0 / 255)                      \
-                                     : (data)->values[entry_];                                  \
-            statement;                                                                          \
-        }                                                                                       \
-    } while (0)
-
 static void make_row(const bl_dataset *rows, int64_t row, double *values)
 {
     const bl_design *design = (const bl_design *)rows;
     const bl_dataset *data = source_of(design, &row);
     memset(values, 0, (size_t)data->features * sizeof *values);
-    FOR_ENTRIES(data, row, values[j] = value);
+    BL_FOR_ENTRIES(data, row, values[j] = value);
     for (int64_t j = 0; j < data->features; j++)
         values[j] = (values[j] - design->center[j]) / design->scale[j];
     values[data->features] = 1;
@@ -58,9 +43,9 @@ static void find_moments(bl_design *design, double *stored)
             int64_t row = i;
             const bl_dataset *data = source_of(design, &row);
             if (round == 0)
-                FOR_ENTRIES(data, row, (mean[j] += value * share, stored[j]++));
+                BL_FOR_ENTRIES(data, row, (mean[j] += value * share, stored[j]++));
             else
-                FOR_ENTRIES(data, row, sum[j] += (value - mean[j]) * (value - mean[j]));
+                BL_FOR_ENTRIES(data, row, sum[j] += (value - mean[j]) * (value - mean[j]));
         }
     for (int64_t j = 0; j < design->sources[0]->features; j++) {
         const double deviation = sqrt((sum[j] + (rows - stored[j]) * mean[j] * mean[j]) / rows);
@@ -99,7 +84,7 @@ static void scale_sparse(bl_design *design, const double *stored)
     for (int64_t j = 0; j < design->sources[0]->features; j++) {
         const double size = magnitude(design, stored, j), mean = design->center[j],
                      deviation = design->deviation[j];
-        const bool odd = size > OUTSIZE * common;
+        const bool odd = size > (common > 0 ? fmax(OUTSIZE * common, 1) : 0);
         const bool centred =
             stored[j] >= DENSE_SHARE && deviation > 0 && (odd || deviation < unit / OUTSIZE);
         design->center[j] = centred ? mean : 0;
@@ -114,10 +99,8 @@ static void scale_dense(bl_design *design)
     const bool bytes = design->rows.storage == BL_BYTE_ROWS;
     for (int64_t j = 0; j < design->sources[0]->features; j++) {
         const double mean = design->center[j], deviation = design->deviation[j];
-        if (bytes)
-            design->center[j] = 0;
-        else
-            design->scale[j] = deviation > 0 ? deviation : fabs(mean) + 1;
+        design->center[j] = bytes ? 0 : mean;
+        design->scale[j] = bytes ? 1 : deviation > 0 ? deviation : fabs(mean) + 1;
         design->sizes[j] = deviation * deviation + (bytes ? mean * mean : 0);
         design->row_size += bytes ? design->sizes[j] : deviation > 0;
     }
@@ -216,8 +199,7 @@ static bool copy_bytes(bl_pool *pool, bl_design *design)
     return bytes != NULL;
 }
 
-/* Rows without a label get one, which only matters to those who score them. */
-static bool copy_labels(bl_pool *pool, bl_design *design, bool standardises)
+static bool copy_labels(bl_pool *pool, bl_design *design)
 {
     const int64_t count = design->rows.rows;
     int32_t *labels = BL_NEW(pool, int32_t, count);
@@ -227,14 +209,14 @@ static bool copy_labels(bl_pool *pool, bl_design *design, bool standardises)
     for (int64_t i = 0; i < count; i++) {
         int64_t row = i;
         const bl_dataset *data = source_of(design, &row);
-        labels[i] = data->labels && data->labels[row] > 0 ? data->labels[row] : 0;
-        targets[i] = data->targets && !isnan(data->targets[row]) ? data->targets[row] : 0;
+        labels[i] = data->classes > 0 ? data->labels[row] : 0;
+        targets[i] = data->classes > 0 ? 0 : data->targets[row];
         mean += targets[i] / (double)count;
     }
     for (int64_t i = 0; i < count; i++)
         variance += (targets[i] - mean) * (targets[i] - mean) / (double)count;
-    design->target_center = standardises ? mean : 0;
-    design->target_scale = standardises && variance > 0 ? sqrt(variance) : 1;
+    design->target_center = mean;
+    design->target_scale = variance > 0 ? sqrt(variance) : 1;
     for (int64_t i = 0; i < count; i++)
         targets[i] = (targets[i] - design->target_center) / design->target_scale;
     design->rows.labels = labels;
@@ -243,7 +225,7 @@ static bool copy_labels(bl_pool *pool, bl_design *design, bool standardises)
 }
 
 bl_status bl_design_make(bl_pool *pool, const bl_dataset *data, const bl_dataset *more,
-                         bool as_given, bl_design *out, bl_error *err)
+                         bl_design *out, bl_error *err)
 {
     const int64_t features = data->features;
     bl_storage storage = data->storage;
@@ -264,16 +246,12 @@ bl_status bl_design_make(bl_pool *pool, const bl_dataset *data, const bl_dataset
                        .sizes = BL_NEW(pool, double, features),
                        .deviation = BL_NEW(pool, double, features),
                        .sources = {data, more}};
-    if (!out->center || !out->scale || !out->sizes || !out->deviation ||
-        !copy_labels(pool, out, !as_given))
+    if (!out->center || !out->scale || !out->sizes || !out->deviation || !copy_labels(pool, out))
         return bl_pool_fail(pool, "the features' statistics", err);
     if (!isfinite(out->target_scale))
         return bl_fail(err, BL_ERR_DATA,
                        "the labels are too large to square: divide them by their unit");
-    for (int64_t j = 0; j < features; j++)
-        out->scale[j] = 1;
-    if (!as_given)
-        BL_TRY(scale_features(pool, out, err));
+    BL_TRY(scale_features(pool, out, err));
     if (storage == BL_DENSE_ROWS)
         out->rows.make_row = make_row;
     else if (!(storage == BL_SPARSE_ROWS ? copy_sparse(pool, out) : copy_bytes(pool, out)))

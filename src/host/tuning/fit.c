@@ -2,9 +2,15 @@
 
 #include "experiment/run.h"
 
+#include <omp.h>
 #include <string.h>
 
 enum { NARROW = 128 }; /* features */
+
+int bl_fit_threads(const bl_fit_settings *settings)
+{
+    return settings->threads > 0 ? settings->threads : omp_get_max_threads();
+}
 
 double bl_fit_work(const bl_design *design)
 {
@@ -59,11 +65,11 @@ static void record_correction(bl_fit *fit)
     fit->correct = bl_end(plan);
 }
 
-bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use, bool apart,
+bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use,
                       bl_device_choice device, bl_error *err)
 {
     static const bl_problem_type type = {.name = "the model", .load = load, .open = bl_linear_open};
-    const bl_problem_context context = {.agents = {1, 0, 1}, .entrywise = apart};
+    const bl_problem_context context = {.agents = {1, 0, 1}};
     BL_TRY(bl_problem_load(&type, spec, &context, &fit->problem, err));
     BL_TRY(bl_plan_new(device, &fit->plan, err));
     bl_problem *problem = fit->problem;
@@ -77,9 +83,7 @@ bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use, b
         record_correction(fit);
     }
     fit->approaches = spec->control == BL_CONTROL_PENALTIES && spec->loss != BL_LOSS_SQUARED;
-    if (use != BL_FIT_SCORES)
-        fit->solve =
-            bl_lower_solve_new(problem, &fit->pool, fit->at, fit->value, fit->hypergradient);
+    fit->solve = bl_lower_solve_new(problem, &fit->pool, fit->at, fit->value, fit->hypergradient);
     return bl_plan_status(fit->plan, err);
 }
 

@@ -17,6 +17,8 @@ typedef struct {
     void *context;
 } bl_fit_settings;
 
+int bl_fit_threads(const bl_fit_settings *settings);
+
 /* The operations in one pass over the design's rows, and over its weights. */
 double bl_fit_work(const bl_design *design);
 
@@ -38,7 +40,6 @@ bl_status bl_fit_device(const bl_fit_settings *settings, const bl_design *design
 bl_status bl_fit_watch(const bl_fit_settings *settings, const char *stage, bl_error *err);
 
 typedef enum {
-    BL_FIT_SCORES, /* is given its weights */
     BL_FIT_SOLVES,
     BL_FIT_STEERS /* also finds the hypergradient */
 } bl_fit_use;
@@ -56,9 +57,9 @@ typedef struct {
     bool approaches; /* its next solve is its first */
 } bl_fit;
 
-/* Equal features are merged unless `apart`, which an x that may differ between them needs. The
- * caller closes the fit, also after a failure. */
-bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use, bool apart,
+/* Equal features are merged, so x must not differ between them. The caller closes the fit, also
+ * after a failure. */
+bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use,
                       bl_device_choice device, bl_error *err);
 void bl_fit_close(bl_fit *fit);
 

@@ -2,13 +2,14 @@
 
 #include "core/output.h"
 #include "data/file.h"
+#include "experiment/run.h"
 
 #include <jansson.h>
 #include <string.h>
 #include <zlib.h>
 
 #define MAGIC "BLMODEL\n"
-enum { FORMAT = 1 };
+enum { FORMAT = 1, FEW_ROWS = 1000 };
 
 /* Then the encoding as JSON, the weights, and a CRC-32 of all that. */
 typedef struct {
@@ -19,23 +20,40 @@ typedef struct {
 
 _Static_assert(sizeof(header) == 40, "format 1 is fixed");
 
-static bl_status predict(bl_pool *pool, bl_fit *fit, const bl_model *model, const bl_dataset *rows,
-                         const bl_fit_settings *settings, double *predictions, double *losses,
-                         bl_error *err)
+static void add_scaled(int64_t count, double *sums, double factor, const double *values)
 {
-    bl_dataset classed = *rows;
-    classed.classes = model->classes;
-    bl_design design;
-    bl_device_choice device;
-    BL_TRY(bl_design_make(pool, &classed, NULL, true, &design, err));
-    BL_TRY(bl_fit_device(settings, &design, &device, err));
-    device.precision = BL_DOUBLE;
-    const bl_subset first = {&design.rows, 1};
-    const bl_linear_spec spec = {.sets = {first, first, {&design.rows, rows->rows}},
-                                 .loss = design.loss};
-    BL_TRY(bl_fit_open(fit, &spec, BL_FIT_SCORES, true, device, err));
-    bl_problem_write(fit->problem, BL_SPACE_Y, fit->at.y, model->weights);
-    return bl_linear_score(fit->problem, fit->at.y, BL_TEST, losses, predictions, err);
+#pragma omp simd
+    for (int64_t c = 0; c < count; c++)
+        sums[c] += factor * values[c];
+}
+
+/* Turns a row's logits into chances, and gives the loss of `label`. */
+static double to_chances(double *logits, int64_t outputs, int32_t label)
+{
+    /* Of two classes, the first has the logit 0. */
+    double top = outputs == 1 ? 0 : -INFINITY;
+    for (int64_t c = 0; c < outputs; c++)
+        top = fmax(top, logits[c]);
+    const double own = label < 0 ? NAN : outputs > 1 ? logits[label] : label * logits[0];
+    double sum = outputs == 1 ? exp(-top) : 0;
+    for (int64_t c = 0; c < outputs; c++) {
+        logits[c] = exp(logits[c] - top);
+        sum += logits[c];
+    }
+    for (int64_t c = 0; c < outputs; c++)
+        logits[c] /= sum;
+    return top - own + log(sum);
+}
+
+/* Returns the loss. */
+static double predict_row(const bl_model *model, const bl_dataset *rows, int64_t row, double *out)
+{
+    const int64_t outputs = bl_model_outputs(model);
+    memcpy(out, model->weights + model->features * outputs, (size_t)outputs * sizeof *out);
+    BL_FOR_ENTRIES(rows, row, add_scaled(outputs, out, value, model->weights + j * outputs));
+    if (model->classes > 0)
+        return to_chances(out, outputs, rows->labels ? rows->labels[row] : -1);
+    return rows->targets ? pow(out[0] - rows->targets[row], 2) / 2 : NAN;
 }
 
 bl_status bl_model_predict(const bl_model *model, const bl_dataset *rows,
@@ -45,12 +63,21 @@ bl_status bl_model_predict(const bl_model *model, const bl_dataset *rows,
     if (rows->features != model->features)
         return bl_fail(err, BL_ERR_DATA, "the model has %lld features, and the rows %lld",
                        (long long)model->features, (long long)rows->features);
-    bl_pool pool = {0};
-    bl_fit fit = {0};
-    const bl_status status = predict(&pool, &fit, model, rows, settings, predictions, losses, err);
-    bl_fit_close(&fit);
-    bl_pool_clear(&pool);
-    return status;
+    bl_device_kind unused; /* but a device that is not there is refused all the same */
+    BL_TRY(bl_pick_device(settings->device, 0, &unused, err));
+    const int64_t outputs = bl_model_outputs(model);
+#pragma omp parallel for num_threads(bl_fit_threads(settings)) if (rows->rows > FEW_ROWS)
+    for (int64_t row = 0; row < rows->rows; row++) {
+        const double loss = predict_row(model, rows, row, predictions + row * outputs);
+        if (losses)
+            losses[row] = loss;
+    }
+    for (int64_t k = 0; k < rows->rows * outputs; k++)
+        if (!isfinite(predictions[k]))
+            return bl_fail(err, BL_ERR_DATA,
+                           "row %lld is too far from the training rows to predict",
+                           (long long)(k / outputs + 1));
+    return BL_OK;
 }
 
 static int64_t weight_count(const bl_model *model)

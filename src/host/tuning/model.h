@@ -24,8 +24,8 @@ static inline int64_t bl_likeliest(const double *chances, int64_t outputs)
     return best;
 }
 
-/* Writes bl_model_outputs predictions for each row, and its loss unless `losses` is NULL. Works in
- * double, since the rows are not centred. */
+/* Writes bl_model_outputs predictions for each row, and its loss unless `losses` is NULL: NAN for a
+ * row without a known label. One pass costs less than a copy to a GPU, so it runs on the host. */
 bl_status bl_model_predict(const bl_model *model, const bl_dataset *rows,
                            const bl_fit_settings *settings, double *predictions, double *losses,
                            bl_error *err);

@@ -52,8 +52,7 @@ bl_status bl_search_open(bl_search *search, const bl_design *design, const bl_fo
         bl_linear_spec spec = bl_penalty_spec(design, train, val);
         spec.others = others;
         validated += val.count;
-        BL_TRY(
-            bl_fit_open(&search->fits[search->count++], &spec, BL_FIT_STEERS, false, device, err));
+        BL_TRY(bl_fit_open(&search->fits[search->count++], &spec, BL_FIT_STEERS, device, err));
     }
     search->prior = design->loss == BL_LOSS_SQUARED ? 0 : 0.5 / (double)validated;
     return BL_OK;

@@ -4,7 +4,6 @@
 #include "tuning/model.h"
 #include "tuning/search.h"
 
-#include <omp.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -76,9 +75,8 @@ static void count_folds(tuning *t)
         else
             out->outer_folds--;
     }
-    const int threads = t->device.threads > 0 ? t->device.threads : omp_get_max_threads();
     t->team = t->device.kind == BL_CPU && work < FOLD_BUDGET / 10
-                  ? (int)bl_min_int(threads, out->outer_folds)
+                  ? (int)bl_min_int(bl_fit_threads(t->settings), out->outer_folds)
                   : 1;
 }
 
@@ -104,7 +102,7 @@ static bl_status open_fold(tuning *t, outer_fold *fold, bl_error *err)
     if (!fold->predictions || !fold->kept_x)
         return bl_pool_fail(&fold->pool, "a fold", err);
     const bl_linear_spec spec = bl_penalty_spec(design, train, fold->rows);
-    return bl_fit_open(&fold->judge, &spec, BL_FIT_SOLVES, false, device, err);
+    return bl_fit_open(&fold->judge, &spec, BL_FIT_SOLVES, device, err);
 }
 
 /* Refits on all the other folds at the search's penalties, and scores the held-out one. */
@@ -290,7 +288,7 @@ static bl_status refit(bl_pool *pool, tuning *t, bl_error *err)
     BL_TRY(bl_fit_watch(t->settings, "the fit on all rows", err));
     const bl_linear_spec spec =
         bl_penalty_spec(&out->design, (bl_subset){data, data->rows}, (bl_subset){data, 1});
-    BL_TRY(bl_fit_open(&t->final, &spec, BL_FIT_SOLVES, false, t->device, err));
+    BL_TRY(bl_fit_open(&t->final, &spec, BL_FIT_SOLVES, t->device, err));
     BL_TRY(bl_fit_solve(&t->final, out->log_penalties, bl_fit_care_for(&out->design).final, NULL,
                         NULL, err));
     BL_TRY(bl_problem_read(t->final.problem, BL_SPACE_Y, t->final.at.y, out->weights, err));
@@ -331,7 +329,7 @@ bl_status bl_tune(bl_pool *pool, const bl_dataset *data, const int32_t *groups,
 {
     *out = (bl_tuned){0};
     tuning t = {.settings = settings, .out = out, .start = bl_now()};
-    BL_TRY(bl_design_make(pool, data, NULL, false, &out->design, err));
+    BL_TRY(bl_design_make(pool, data, NULL, &out->design, err));
     const bl_status status = tune(pool, &t, groups, err);
     for (outer_fold *fold = t.outer; fold < t.outer + BL_FOLDS; fold++) {
         bl_search_close(&fold->search);
