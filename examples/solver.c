@@ -64,6 +64,7 @@ static bl_status open_solver(bl_user_solver *s, bl_error *err)
 
 const bl_plugin bilevel_solver = {.version = BL_API_VERSION,
                                   .name = "nesterov-penalty",
+                                  .help = "the penalty estimate, with accelerated inner solves",
                                   .options = options,
                                   .open_solver = open_solver,
                                   .concurrent = true};

@@ -47,7 +47,8 @@ class Options:
     def table(self) -> Any:
         rows = []
         for name, (kind, default) in self.known.items():
-            preset = None if default is REQUIRED or default is None else str(default).encode()
+            unset = default in (REQUIRED, None) or (kind is float and not math.isfinite(default))
+            preset = None if unset else str(default).encode()
             rows.append(_native.Option(name.encode(), list(READERS).index(kind), preset))
         return (_native.Option * (len(rows) + 1))(*rows)
 
@@ -86,7 +87,8 @@ class Plugins:
 
     def describe(self, source: Any, name: str) -> Any:
         """Make the bl_plugin of something that `is_plugin`."""
-        plugin = _native.Plugin(_native.API_VERSION, name.encode())
+        summary = (getattr(source, "__doc__", None) or "").partition("\n")[0]
+        plugin = _native.Plugin(_native.API_VERSION, name.encode(), summary.encode())
         if is_solver(source):
             self._describe_solver(plugin, source)
         elif isinstance(source, Problem):

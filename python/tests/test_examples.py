@@ -12,6 +12,12 @@ import bilevel
 BUILT = BUILD / "examples"
 
 
+def test_list_shows_the_options_of_a_file() -> None:
+    assert "target: 1" in execute(BUILD / "bilevel", "list", BUILT / "problem.so")
+    assert "effort: 8" in execute(BUILD / "bilevel", "list", BUILT / "solver.so")
+    assert "step_size: 0.1" in command("list", f"{EXAMPLES}/tracking.py:Clipped")
+
+
 def test_the_problem_in_c() -> None:
     assert "WRONG" not in execute(BUILD / "bilevel", "check", BUILT / "problem.yaml")
     execute(

@@ -129,8 +129,10 @@ def test_callbacks_may_hold_on_to_their_arguments() -> None:
 
 
 def test_a_function_has_options_to_sweep() -> None:
-    def shifted(seed: int, p: float = 1, double: bool = False) -> bilevel.Problem:
-        target = seed + p * (1 + double)
+    def shifted(
+        seed: int, p: float = 1, double: bool = False, most: float = np.inf
+    ) -> bilevel.Problem:
+        target = min(seed + p * (1 + double), most)
         return follow(
             f=lambda x, y: (y - target) ** 2 / 2,
             fy=lambda x, y: y - target,

@@ -156,6 +156,25 @@ static bl_status print_named(const catalog *c, const char *name, bl_error *err)
                    name, bl_names_hint(names, name).text);
 }
 
+/* A user's file, which may hold a problem or a solver. `found` stays false if it is no path. */
+static bl_status print_plugin(cli_call *call, const char *path, bool *found, bl_error *err)
+{
+    bl_pool *pool = &call->pool;
+    bl_status status = BL_OK;
+    for (int solver = 0; solver < 2 && !*found; solver++) {
+        const char *section = solver ? "solver" : "problem";
+        bl_node *root = bl_node_with(pool, NULL, section, bl_node_scalar(pool, NULL, path));
+        status = bl_plugins_bind(&call->plugins, root, err);
+        const bl_problem_type *p = bl_plugin_problem(bl_node_find(root, section));
+        const bl_solver_type *s = bl_plugin_solver(bl_node_find(root, section));
+        *found = p || s;
+        if (*found)
+            print_item(pool, p ? &(item){PROBLEMS, p->name, p->help, &p->options}
+                               : &(item){SOLVERS, s->name, s->help, &s->options});
+    }
+    return status;
+}
+
 static bl_status list(cli_call *call, bl_error *err)
 {
     const catalog c = gather(&call->pool);
@@ -167,7 +186,9 @@ static bl_status list(cli_call *call, bl_error *err)
     } else if (wanted >= 0) {
         print_group(&c, (group)wanted);
     } else if (name) {
-        return print_named(&c, name, err);
+        bool found = false;
+        BL_TRY(print_plugin(call, name, &found, err));
+        return found ? BL_OK : print_named(&c, name, err);
     } else {
         for (int each = 0; each < GROUPS; each++) {
             print_group(&c, (group)each);

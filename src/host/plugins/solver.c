@@ -343,17 +343,25 @@ static bl_status create(bl_solver *solver, bl_error *err)
     return bl_plan_status(solver->plan, err);
 }
 
+static bl_status take_step(adapter *self, bl_error *err)
+{
+    self->user.steps = (int64_t)self->steps++;
+    BL_TRY(bl_replay(self->solver->plan, self->begin_round, 1, err));
+    BL_TRY(call_user(self, self->user.step, err));
+    self->solver->converged = self->user.converged;
+    return BL_OK;
+}
+
 static bl_status advance(bl_solver *solver, int64_t steps, int64_t *taken, bl_error *err)
 {
     adapter *self = solver->self;
-    for (*taken = 0; *taken < steps && !solver->converged; ++*taken, self->steps++) {
-        self->user.steps = (int64_t)self->steps;
-        BL_TRY(bl_replay(solver->plan, self->begin_round, 1, err));
-        BL_TRY(call_user(self, self->user.step, err));
-        solver->converged = self->user.converged;
+    bl_status status = BL_OK;
+    for (*taken = 0; *taken < steps && !solver->converged && status == BL_OK;) {
+        status = take_step(self, err);
+        *taken += status == BL_OK;
     }
     show_iterate(self);
-    return BL_OK;
+    return status;
 }
 
 static bl_status show_metrics(bl_plan *plan, const void *args, bl_error *err)
