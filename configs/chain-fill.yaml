@@ -13,4 +13,4 @@ solver:
 plots:
   - {x: calls, y: filled, y_label: levels filled, log: none}
   - {x: calls, y: front, y_label: levels reached, log: xy}
-  - {x: calls, y: solved_upper_loss, y_label: F, log: none}
+  - {x: calls, y: solved_upper_loss, log: none}

@@ -12,7 +12,7 @@ sweep:
   problem.kappa: [80, 180, 320]
   problem.eps: [1e-2, 1e-3, 1e-4]
 plots:
-  - {title: eps 0.001, where: {problem.eps: 1e-3}, x: kappa, y: calls, log: xy,
+  - {where: {problem.eps: 1e-3}, x: kappa, y: calls, log: xy,
      beneath: certified_calls, slopes: {F2BA: 2.5, F2BA+: 2, AccF2BA+: 1.25, certified_calls: 1.25}}
-  - {title: kappa 80, where: {problem.kappa: 80}, x: 1/problem.eps, y: calls, log: x,
+  - {where: {problem.kappa: 80}, x: 1/problem.eps, y: calls, log: x,
      beneath: certified_calls}

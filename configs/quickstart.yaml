@@ -10,6 +10,7 @@ solver:
   - {name: f2ba+, label: F2BA+}
   - {name: accf2ba+, label: AccF2BA+}
   - {name: aid, label: AID}
-  - {name: newton, label: Newton-CG + L-BFGS}
+  - {name: newton, label: Newton}
 plots:
+  - {x: calls, y: solved_upper_loss, log: xy}
   - {x: calls, y: hypergrad_norm, log: xy}

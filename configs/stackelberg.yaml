@@ -10,4 +10,4 @@ solver:
 run: {steps: 100}
 plots:
   - {x: calls, y: hypergrad_norm, log: xy}
-  - {x: calls, y: solved_upper_loss, y_label: F, log: x}
+  - {x: calls, y: solved_upper_loss, log: x}

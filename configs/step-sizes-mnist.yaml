@@ -19,11 +19,11 @@ plots:
   - {x: solver.step_size, y: test_accuracy, log: x}
   - {x: solver.step_size, y: upper_loss, log: xy}
   - {x: step, y: upper_loss}
-  - {x: seconds, y: upper_loss}
-  - {x: floats, y: upper_loss}
+  - {x: seconds, y: upper_loss, log: x}
+  - {x: floats, y: upper_loss, log: x}
   - {x: step, y: test_accuracy}
-  - {x: seconds, y: test_accuracy}
-  - {x: floats, y: test_accuracy}
+  - {x: seconds, y: test_accuracy, log: x}
+  - {x: floats, y: test_accuracy, log: x}
   - {x: step, y: consensus_y}
-  - {x: seconds, y: consensus_y}
-  - {x: floats, y: consensus_y}
+  - {x: seconds, y: consensus_y, log: xy}
+  - {x: floats, y: consensus_y, log: xy}

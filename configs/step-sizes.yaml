@@ -19,7 +19,7 @@ sweep:
 plots:
   - {x: solver.step_size, y: x_error, log: xy}
   - {x: step, y: x_error, log: y}
-  - {x: seconds, y: x_error, log: y}
-  - {x: floats, y: x_error, log: y}
+  - {x: seconds, y: x_error, log: xy}
+  - {x: floats, y: x_error, log: xy}
   - {x: step, y: upper_loss}
   - {x: step, y: consensus_y}

@@ -15,17 +15,17 @@ solver:
   - {name: soba, label: SOBA}
   - {name: fsla, label: FSLA}
 network: {agents: 8, topology: ring}
-run: {steps: 1000, record_every: 10}
+run: {steps: 1000}
 sweep:
   problem.p: [50, 200]
 plots:
-  - {x: step, y: upper_loss, where: {problem.p: 50}}
-  - {x: seconds, y: upper_loss, where: {problem.p: 50}}
-  - {x: floats, y: upper_loss, where: {problem.p: 50}}
-  - {x: step, y: test_accuracy, where: {problem.p: 50}}
-  - {x: seconds, y: test_accuracy, where: {problem.p: 50}}
-  - {x: floats, y: test_accuracy, where: {problem.p: 50}}
-  - {x: step, y: consensus_y, where: {problem.p: 50}}
-  - {x: seconds, y: consensus_y, where: {problem.p: 50}}
-  - {x: floats, y: consensus_y, where: {problem.p: 50}}
-  - {x: step, y: upper_loss, where: {problem.p: 200}}
+  - {x: step, y: upper_loss, log: x, where: {problem.p: 50}}
+  - {x: seconds, y: upper_loss, log: x, where: {problem.p: 50}}
+  - {x: floats, y: upper_loss, log: x, where: {problem.p: 50}}
+  - {x: step, y: test_accuracy, log: x, where: {problem.p: 50}}
+  - {x: seconds, y: test_accuracy, log: x, where: {problem.p: 50}}
+  - {x: floats, y: test_accuracy, log: x, where: {problem.p: 50}}
+  - {x: step, y: consensus_y, log: xy, where: {problem.p: 50}}
+  - {x: seconds, y: consensus_y, log: xy, where: {problem.p: 50}}
+  - {x: floats, y: consensus_y, log: xy, where: {problem.p: 50}}
+  - {x: step, y: upper_loss, log: x, where: {problem.p: 200}}

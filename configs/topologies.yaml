@@ -13,9 +13,8 @@ sweep:
   network.topology: [ring, torus, exponential]
 plots:
   - {x: step, y: x_error, log: y, split: network.topology}
-  - {x: step, y: x_error, where: {network.topology: torus}}
-  - {x: seconds, y: x_error, where: {network.topology: torus}}
-  - {x: floats, y: x_error, where: {network.topology: torus}}
+  - {x: seconds, y: x_error, log: y, where: {network.topology: torus}}
+  - {x: floats, y: x_error, log: y, where: {network.topology: torus}}
   - {x: step, y: consensus_y, where: {network.topology: torus}}
   - {x: seconds, y: consensus_y, where: {network.topology: torus}}
   - {x: floats, y: consensus_y, where: {network.topology: torus}}

@@ -5,8 +5,8 @@ solver:
   - {name: adasdbo, label: AdaSDBO}
   - {name: adasdbo+, label: AdaSDBO+}
   - {name: sldbo, label: SLDBO, step_size: 0.1}
-  - {name: adasdbo, label: AdaSDBO with batches of 32, batch: 32}
-  - {name: adasdbo+, label: AdaSDBO+ with batches of 32, batch: 32}
+  - {name: adasdbo, label: AdaSDBO (batch 32), batch: 32}
+  - {name: adasdbo+, label: AdaSDBO+ (batch 32), batch: 32}
 network: {agents: 8, topology: ring}
 run: {steps: 1000, record_every: 20, solve: never}
 sweep:

@@ -1,6 +1,9 @@
+#include "core/output.h"
+#include "experiment/report/report.h"
 #include "experiment/report/trace.h"
 #include "support/command.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 TestSuite(report, .timeout = 120);
@@ -55,6 +58,9 @@ Test(report, the_best_setting_has_the_best_median_and_no_diverged_seed)
 
     EXPECT_EXIT(0, "", bilevel("plot in --set run.rank_by=test_accuracy"));
     EXPECT_IN(file_text("in/table.csv", NULL), "A,1,3,finished,1,");
+
+    EXPECT_EXIT(0, "Did you mean 'upper_loss'?", bilevel("plot in --set run.rank_by=uper_loss"));
+    EXPECT_IN(file_text("in/table.csv", NULL), "A,2,3,finished,1,");
 }
 
 Test(report, a_band_spans_the_seeds_and_a_diverged_curve_is_marked)
@@ -98,7 +104,7 @@ Test(report, labels_stay_text_everywhere)
     const made_run runs[] = {
         {"</script>", "", "finished", "", trace},
         {"=1+1", "", "finished", "", trace},
-        {"a_b^c", "", "finished", "", trace},
+        {"a_b^c κΩω", "", "finished", "", trace},
         {"'\\\"`touch ran`\\n\\u001b", "", "finished", "", trace},
     };
     MAKE_RESULTS("{title: <b>, plots: [{y: upper_loss, title: '`touch ran`', x_label: x_1}]}",
@@ -109,11 +115,12 @@ Test(report, labels_stay_text_everywhere)
     cr_expect_not(strstr(page, "</script>") || strstr(page, "<b>"));
     EXPECT_IN(page, "<td>&#60;/script&#62;</td>");
     const char *figure = file_text("in/figures/upper_loss-step.svg", NULL);
-    const char *drawn[] = {"&lt;/script>", ">=1+1<", ">a_b^c<", "'\"`touch ran`", ">x_1<"};
+    const char *drawn[] = {"&lt;/script>", ">=1+1<", ">a_b^c κΩω<", "'\"`touch ran`", ">x_1<"};
     for (size_t i = 0; i < sizeof drawn / sizeof *drawn; i++)
         EXPECT_IN(figure, drawn[i]);
     EXPECT_IN(file_text("in/table.csv", NULL), "\n'=1+1,");
-    EXPECT_IN(file_text("in/table.tex", NULL), "a\\_b\\textasciicircum{}c &");
+    EXPECT_IN(file_text("in/table.tex", NULL),
+              "a\\_b\\textasciicircum{}c $\\kappa$$\\Omega$$\\omega$ &");
 }
 
 #define SWEEP                                                                           \
@@ -135,6 +142,18 @@ Test(report, joined_slices_draw_what_the_whole_sweep_does)
     EXPECT_IN(bilevel("plot whole a b --out both").out, "sldbo (whole)");
 }
 
+Test(report, the_table_has_the_cost_that_each_kind_of_run_pays)
+{
+    const made_run runs[] = {{"A", "", "finished", "\"calls\": 11, \"floats\": 22"},
+                             {"B", "", "finished", "\"calls\": 33, \"floats\": 0"}};
+    MAKE_RESULTS("plots: []", runs);
+    test_file("C.csv", "step,loss\n0,2\n44,1\n");
+    EXPECT_EXIT(0, "", bilevel("plot in C.csv --out both"));
+    const char *table = file_text("both/table.tex", NULL);
+    EXPECT_IN(table, "B & finished &  & 33 & 0");
+    EXPECT_IN(table, "C & finished & 44 &");
+}
+
 Test(report, a_run_succeeds_without_gnuplot_and_says_so)
 {
     test_file("c.yaml", "{problem: quadratic, solver: sldbo, run: {steps: 3}}");
@@ -154,6 +173,60 @@ Test(report, bad_plots_and_inputs_are_refused)
     EXPECT_EXIT(2, "t.csv:3: this row has 1 fields", bilevel("plot t.csv"));
     test_file("t.csv", "step,loss\n1,2\n3,oops\n");
     EXPECT_EXIT(2, "t.csv:3: column 'loss' mixes", bilevel("plot t.csv"));
+}
+
+Test(report, a_summary_reads_the_same_in_any_layout_and_a_broken_one_names_its_line)
+{
+    test_file("in/summary.json",
+              "{\"runs\":[{\"id\":\"a\",\"metrics\":{\"upper_loss\":7}},\r\n"
+              "{\"id\":\"b\",\"label\":\"]\",\"metrics\":{\"late\":8}}],\"format\":1}");
+    EXPECT_EXIT(0, "", bilevel("plot in"));
+    EXPECT_IN(file_text("in/table.csv", NULL), "run,1,finished,1,7,\n],1,finished,1,,8\n");
+    test_file("in/summary.json", "{\"format\": 1,\n\"runs\": [{\"id\":\n\"a\"},\n{\"id\": \"b");
+    EXPECT_EXIT(2, "summary.json:4:", bilevel("plot in"));
+}
+
+static size_t bytes_in_use(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+/* Each run is a setting of its own, with twenty metrics. */
+Test(report, a_run_costs_the_report_little_more_than_its_numbers)
+{
+    enum { RUNS = 2000 };
+    FILE *file = fopen(test_file("in/summary.json", ""), "we");
+    cr_assert_not_null(file);
+    fputs("{\"format\": 1, \"runs\": [", file);
+    for (int run = 0; run < RUNS; run++) {
+        fprintf(file, "%s{\"id\": \"%d\", \"swept\": {\"solver.step\": %d}, \"metrics\": {",
+                run ? "," : "", run, run);
+        for (int metric = 0; metric < 20; metric++)
+            fprintf(file, "\"m%d\": %d.5%s", metric, run, metric < 19 ? "," : "}}");
+    }
+    fputs("]}", file);
+    fclose(file);
+    const bl_path folder = bl_path_in(test_folder(), "in");
+    const size_t before = bytes_in_use();
+    bl_report *report;
+    MUST(bl_report_open((const char *[]){folder.text}, 1, NULL, NULL, &report, &err));
+    MUST(bl_report_write(report, folder.text, &err));
+    cr_expect_leq(bytes_in_use(), before + (size_t)1500 * RUNS);
+    bl_report_free(report);
+    EXPECT_IN(file_text("in/table.csv", NULL), "\nrun,1999,1,finished,0,1999.5,");
+}
+
+Test(report, axes_fit_what_is_drawn_and_marks_are_spread_along_them)
+{
+    const made_run runs[] = {
+        {"A", "", "finished", "", "calls,loss\n0,900\n1,2\n10,2\n100,2\n1000,2\n1e4,2\n1e6,1\n"}};
+    MAKE_RESULTS("plots: [{x: calls, y: loss, log: x}, {x: calls, y: loss, log: none}]", runs);
+    EXPECT_EXIT(0, "", bilevel("plot in"));
+    const char *script = file_text("in/figures/loss-calls.gp", NULL);
+    EXPECT_IN(script, "set yrange [0.95:2.05]");
+    EXPECT_IN(script, "($0 == 2 || $0 == 3 || ");
+    EXPECT_IN(file_text("in/figures/loss-calls-2.gp", NULL), "\"0.2×10^{6}\" 200000,");
 }
 
 Test(report, traces_read_the_same_however_they_were_saved)

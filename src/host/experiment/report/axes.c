@@ -66,31 +66,44 @@ static extent y_extent(const bl_figure *figure)
     extent y = no_extent;
     for (const bl_series *s = figure->series; s < figure->series + figure->count; s++)
         for (int64_t i = 0; i < (s->diverged && any_sound ? 1 : s->count); i++) {
+            if (figure->x.log && s->points[i].x <= 0 && !s->diverged)
+                continue; /* it has no place on the axis */
             widen(&y, s->points[i].y.low);
             widen(&y, s->points[i].y.high);
         }
     return y;
 }
 
+static bool is_logarithmic(const bl_plot *plot, int axis, bool wide)
+{
+    return plot->log != BL_UNSET ? plot->log & axis : plot->slopes || wide;
+}
+
 bool bl_figure_fit_axes(bl_figure *figure)
 {
     const bl_plot *plot = figure->plot;
-    extent x = no_extent, ends = no_extent, y = y_extent(figure);
+    extent x = no_extent, ends = no_extent;
     for (const bl_series *s = figure->series; s < figure->series + figure->count; s++) {
         for (int64_t i = 0; i < s->count; i++)
             widen(&x, s->points[i].x);
         if (!s->diverged)
             widen(&ends, s->points[s->count - 1].x);
     }
-    if (x.min > x.max || y.min > y.max)
+    if (x.min > x.max)
         return false;
 
     const bool wide_x = figure->per_run ? x.min > 0 && spans(x, 20) : spans(ends, 100);
-    const int log = plot->log != BL_UNSET ? plot->log
-                    : plot->slopes        ? BL_LOG_XY
-                                          : wide_x * BL_LOG_X + spans(y, 200) * BL_LOG_Y;
-    set_range(&figure->x, x, log & BL_LOG_X, figure->x.names ? 0.15 : figure->per_run ? 0.05 : 0);
-    set_range(&figure->y, y, (log & BL_LOG_Y) && !(plot->y_min <= 0 || plot->y_max <= 0), 0.05);
+    set_range(&figure->x, x, is_logarithmic(plot, BL_LOG_X, wide_x),
+              figure->x.names   ? 0.15
+              : figure->per_run ? 0.05
+                                : 0);
+    const extent y = y_extent(figure);
+    if (y.min > y.max)
+        return false;
+    set_range(&figure->y, y,
+              is_logarithmic(plot, BL_LOG_Y, spans(y, 200)) &&
+                  !(plot->y_min <= 0 || plot->y_max <= 0),
+              0.05);
     if (!isnan(plot->y_min))
         figure->y.min = plot->y_min;
     if (!isnan(plot->y_max))

@@ -57,6 +57,49 @@ void bl_put_html(FILE *out, const char *text)
     }
 }
 
+/* pdfLaTeX has Greek letters in mathematics only. NULL if `c` starts none that it names. */
+static const char *greek_name(const unsigned char *c)
+{
+    static const char *const names[] = {/* from U+0391 */
+                                        [0x02] = "Gamma",
+                                        "Delta",
+                                        [0x07] = "Theta",
+                                        [0x0a] = "Lambda",
+                                        [0x0d] = "Xi",
+                                        [0x0f] = "Pi",
+                                        [0x12] = "Sigma",
+                                        [0x15] = "Phi",
+                                        [0x17] = "Psi",
+                                        "Omega",
+                                        [0x20] = "alpha",
+                                        "beta",
+                                        "gamma",
+                                        "delta",
+                                        "varepsilon",
+                                        "zeta",
+                                        "eta",
+                                        "theta",
+                                        "iota",
+                                        "kappa",
+                                        "lambda",
+                                        "mu",
+                                        "nu",
+                                        "xi",
+                                        NULL,
+                                        "pi",
+                                        "rho",
+                                        "varsigma",
+                                        "sigma",
+                                        "tau",
+                                        "upsilon",
+                                        "varphi",
+                                        "chi",
+                                        "psi",
+                                        "omega"};
+    const int place = (c[0] & 0xfe) == 0xce ? ((c[0] & 0x1f) << 6 | (c[1] & 0x3f)) - 0x391 : -1;
+    return place >= 0 && place < (int)(sizeof names / sizeof *names) ? names[place] : NULL;
+}
+
 void bl_put_latex(FILE *out, const char *text)
 {
     static const char *const spelled[128] = {
@@ -75,6 +118,8 @@ void bl_put_latex(FILE *out, const char *text)
     for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
         if (*c < 128 && spelled[*c])
             fputs(spelled[*c], out);
+        else if (greek_name(c))
+            fprintf(out, "$\\%s$", greek_name(c++));
         else if (strchr("#$%&_{}", *c))
             fprintf(out, "\\%c", *c);
         else if (c[0] == '-' && c[1] == '-')

@@ -43,6 +43,7 @@ static const char *axis_label(const builder *b, const char *name)
         {"calls", "oracle calls"},
         {"floats", "floats sent per agent"},
         {"upper_loss", "upper loss"},
+        {"solved_upper_loss", "upper objective F"},
         {"lower_loss", "lower loss"},
         {"test_loss", "test loss"},
         {"test_accuracy", "test accuracy"},
@@ -54,6 +55,7 @@ static const char *axis_label(const builder *b, const char *name)
         {"consensus_x", "consensus error of x"},
         {"consensus_y", "consensus error of y"},
         {"certified_calls", "lower bound"},
+        {"solver.step_size", "step size"},
     };
     if (strcmp(name, "step") == 0 && b->groups->decentralized)
         return "round";
@@ -135,7 +137,7 @@ static bl_status add_line(const builder *b, bl_figure *figure, bl_group_list mem
     const bl_group *group = members.items[0];
     const unsigned kinds = BL_KEY_CONDITION | (b->per_run && b->best_only ? 0 : BL_KEY_SETTING);
     const char *swept =
-        b->per_run && !b->x_key ? "" : bl_group_label(b->groups, group, kinds, b->unnamed);
+        b->per_run && !b->x_key ? "" : bl_group_label(b->pool, b->groups, group, kinds, b->unnamed);
     const char *name = one_label && *swept ? swept : bl_label_join(b->pool, group->label, swept);
     for (int m = 0; m < plot->metric_count; m++) {
         bl_series line = {.name = name, .colour = group->solver, .slope = NAN};
@@ -163,7 +165,9 @@ static const char *caption(const builder *b, bl_group_list list, int64_t shown, 
         seeds |= group->count > 1;
         hollow |= group->broken < group->count &&
                   (group->broken > 0 || bl_group_fell_short(b->groups, group, b->plot->metrics[0]));
-        settings |= *bl_group_label(b->groups, group, BL_KEY_SETTING, b->fixed) != '\0';
+        bl_pool scratch = {0};
+        settings |= *bl_group_label(&scratch, b->groups, group, BL_KEY_SETTING, b->fixed) != '\0';
+        bl_pool_clear(&scratch);
     }
     return bl_label(
         b->pool, "%s%s%s%s", seeds ? "Median and range over seeds. " : "",
@@ -241,7 +245,7 @@ static const char *chosen_values(const builder *b, const bl_group *group)
         if (entry->kind == BL_NODE_SCALAR && json_object_get(group->runs[0]->swept, entry->key))
             values =
                 bl_label_join(b->pool, values,
-                              bl_label(b->pool, "%s %s",
+                              bl_label(b->pool, "%s = %s",
                                        bl_key_name(b->groups->results, entry->key), entry->text));
     }
     return values;
@@ -308,8 +312,9 @@ static bl_status add_split_figures(builder *b, bl_group_list list, bl_error *err
             if (!value || json_equal(value, values[v]))
                 part.items[part.count++] = list.items[i];
         }
-        const char *subtitle = bl_label(b->pool, "%s %s", bl_key_name(b->groups->results, b->split),
-                                        bl_json_label(b->pool, values[v], false));
+        const char *subtitle =
+            bl_label(b->pool, "%s = %s", bl_key_name(b->groups->results, b->split),
+                     bl_json_label(b->pool, values[v], false));
         if (b->plot->split || is_picked(v, count, MOST_SPLITS))
             BL_TRY(add_figure(b, part, subtitle, err));
     }

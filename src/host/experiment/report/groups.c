@@ -1,5 +1,6 @@
 #include "experiment/report/groups.h"
 
+#include "core/names.h"
 #include "experiment/report/escape.h"
 
 #include <math.h>
@@ -72,7 +73,7 @@ bl_spread bl_group_spread(const bl_groups *groups, const bl_group *group, const 
     int64_t count = 0;
     for (int64_t i = 0; i < group->count; i++)
         if (group->broken == group->count || !bl_result_broken(group->runs[i]))
-            groups->scratch[count++] = bl_result_number(group->runs[i], name);
+            groups->scratch[count++] = bl_result_number(groups->results, group->runs[i], name);
     return bl_spread_of(groups->scratch, count);
 }
 
@@ -84,10 +85,9 @@ bool bl_group_fell_short(const bl_groups *groups, const bl_group *group, const c
     return false;
 }
 
-const char *bl_group_label(const bl_groups *groups, const bl_group *group, unsigned kinds,
-                           const char *const *except)
+const char *bl_group_label(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                           unsigned kinds, const char *const *except)
 {
-    bl_pool *pool = &groups->results->pool;
     const char *phrase = "", *key;
     const json_t *value;
     json_object_foreach (group->runs[0]->swept, key, value)
@@ -157,7 +157,8 @@ bl_status bl_groups_best(const bl_groups *groups, bl_group_list list, const char
                          bl_group_list *out, bl_error *err)
 {
     bl_classes classes;
-    const bl_likeness rivals = {.free_kinds = BL_KEY_SETTING, .fixed = fixed};
+    const bl_likeness rivals = {.free_kinds = groups->unranked ? 0 : BL_KEY_SETTING,
+                                .fixed = fixed};
     BL_TRY(bl_groups_classify(groups, list, rivals, &classes, err));
     const bl_group **best = BL_NEW(&groups->results->pool, const bl_group *, classes.count);
     if (!best)
@@ -169,14 +170,22 @@ bl_status bl_groups_best(const bl_groups *groups, bl_group_list list, const char
     return BL_OK;
 }
 
-static const char *choose_rank_by(const bl_results *results)
+static void choose_rank_by(bl_groups *groups)
 {
+    bl_results *results = groups->results;
     const bl_node *given = bl_results_setting(results, "run", "rank_by");
     const char *name = given && given->kind == BL_NODE_SCALAR ? given->text : "upper_loss";
-    if (given && results->count > 1 && !json_object_get(results->metric_names, name) &&
-        !bl_is_cost(name))
-        bl_note(results->notes, "run.rank_by is %s, which no run has, so nothing is ranked", name);
-    return name;
+    groups->rank_by = name;
+    groups->unranked = given && results->count > 1 &&
+                       !json_object_get(results->metric_names, name) && !bl_is_cost(name);
+    if (!groups->unranked)
+        return;
+    const char *names = NULL, *known;
+    const json_t *value;
+    json_object_foreach (results->metric_names, known, value)
+        names = bl_names_with(&results->pool, names, known);
+    bl_note(results->notes, "run.rank_by is %s, which no run has, so nothing is ranked.%s", name,
+            bl_names_hint(names, name).text);
 }
 
 /* Makes a group of each run alone, from which the real ones are then merged. */
@@ -199,7 +208,8 @@ static bl_status list_runs(bl_results *results, bl_group_list *out, bl_error *er
 bl_status bl_groups_make(bl_results *results, bl_groups *out, bl_error *err)
 {
     bl_pool *pool = &results->pool;
-    *out = (bl_groups){.results = results, .rank_by = choose_rank_by(results)};
+    *out = (bl_groups){.results = results};
+    choose_rank_by(out);
     bl_classes seeds, labels;
     BL_TRY(list_runs(results, &out->all, err));
     BL_TRY(bl_groups_classify(out, out->all, (bl_likeness){0}, &seeds, err));
@@ -221,7 +231,9 @@ bl_status bl_groups_make(bl_results *results, bl_groups *out, bl_error *err)
         group->solver = (int)labels.of[r];
         group->broken += bl_result_broken(run);
         out->any_converged |= strcmp(run->status, "converged") == 0;
-        out->decentralized |= bl_result_number(run, "floats") > 0;
+        const bool sent = bl_result_number(results, run, "floats") > 0;
+        out->decentralized |= sent;
+        out->any_silent |= !sent && strcmp(run->status, "failed") != 0;
         out->all.items[seeds.of[r]] = group;
     }
     out->all.count = seeds.count;

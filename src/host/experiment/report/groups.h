@@ -30,8 +30,10 @@ typedef struct {
     bl_results *results;
     bl_group_list all; /* in the order of the runs */
     const char *rank_by;
+    bool unranked; /* no run has that metric, so every setting counts as best */
     bool any_converged;
     bool decentralized; /* some run sent floats */
+    bool any_silent;    /* some run sent none */
     double *scratch;    /* a number for each run of a group */
 } bl_groups;
 
@@ -58,8 +60,8 @@ bool bl_is_cost(const char *name);
 
 /* "outer_step 10, agents 8": the group's swept values of the `kinds` given, less the keys in the
  * NULL-ended list `except`, which may be NULL. */
-const char *bl_group_label(const bl_groups *groups, const bl_group *group, unsigned kinds,
-                           const char *const *except);
+const char *bl_group_label(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                           unsigned kinds, const char *const *except);
 
 /* Groups are alike if they share a label and all swept values but those of the `free_kinds`. Keys
  * in `fixed` are never free, and those in `varied` always; each is a NULL-ended list, or NULL. */

@@ -1,6 +1,7 @@
 #include "experiment/report/page.h"
 
 #include "experiment/report/escape.h"
+#include "experiment/report/table.h"
 
 #include <string.h>
 
@@ -33,15 +34,19 @@ static void put_element(FILE *out, const char *tag, const char *attributes, cons
     fprintf(out, "</%s>\n", tag);
 }
 
+static void put_row(FILE *out, const bl_text_table *table, int64_t row)
+{
+    fputs("<tr>", out);
+    for (int c = 0; c < table->columns; c++)
+        put_element(out, row ? "td" : "th", table->numeric[c] ? " class=\"number\"" : "",
+                    table->cells[row * table->columns + c]);
+}
+
 static void put_table(FILE *out, const bl_text_table *table)
 {
     fputs("<div class=\"wide\"><table>\n", out);
-    for (int64_t row = 0; row < table->rows; row++) {
-        fputs("<tr>", out);
-        for (int c = 0; c < table->columns; c++)
-            put_element(out, row ? "td" : "th", table->numeric[c] ? " class=\"number\"" : "",
-                        table->cells[row * table->columns + c]);
-    }
+    for (int64_t row = 0; row < table->rows; row++)
+        put_row(out, table, row);
     fputs("</table></div>\n", out);
 }
 
@@ -61,14 +66,15 @@ static void put_heading(FILE *out, const bl_results *results)
             put_element(out, "p", "", notes->items[i]->text);
 }
 
-static void put_results(FILE *out, bl_report *report, const bl_text_table *all)
+static bl_status put_results(FILE *out, bl_report *report, bl_error *err)
 {
+    const bool ranked = report->groups.all.count > report->best.count;
     fputs("<h2>Results</h2>\n", out);
     put_table(out, &report->table);
     fputs("<p class=\"aside\">", out);
     if (report->groups.all.count < report->results.count)
         fputs("Medians over the seeds that did not diverge. ", out);
-    if (all->rows > report->table.rows) {
+    if (ranked) {
         fputs("Each solver's best setting by ", out);
         bl_put_html(out, report->groups.rank_by);
         fputs(". ", out);
@@ -76,15 +82,16 @@ static void put_results(FILE *out, bl_report *report, const bl_text_table *all)
     fputs("Also as <a href=\"table.tex\">LaTeX</a>, and in full as <a href=\"table.csv\">CSV</a>."
           "</p>\n",
           out);
-    if (all->rows > report->table.rows) {
-        fputs("<details><summary>Every setting</summary>\n", out);
-        put_table(out, all);
-        fputs("</details>\n", out);
+    if (ranked) {
+        fputs("<details><summary>Every setting</summary>\n<div class=\"wide\"><table>\n", out);
+        BL_TRY(bl_table_write_brief(out, put_row, &report->groups, err));
+        fputs("</table></div></details>\n", out);
     }
     if (report->slopes.rows > 0) {
         fputs("<h2>Slopes on logarithmic axes</h2>\n", out);
         put_table(out, &report->slopes);
     }
+    return BL_OK;
 }
 
 static void put_cells(FILE *out, bl_pool *pool, const char *tag, const json_t *cells,
@@ -135,21 +142,21 @@ static void put_figure(FILE *out, const bl_figure *figure)
 static void put_remarks(FILE *out, bl_report *report)
 {
     static const char *const keys[] = {"reason", "remark"};
-    bl_pool *pool = &report->results.pool;
+    bl_pool scratch = {0};
     bool any = false;
     for (int64_t r = 0; r < report->results.count; r++)
         for (size_t k = 0; k < sizeof keys / sizeof *keys; k++) {
             const bl_result *run = &report->results.runs[r];
-            const char *text = json_string_value(json_object_get(run->record, keys[k]));
+            const char *text = json_string_value(json_object_get(run->facts, keys[k]));
             if (!text || !*text)
                 continue;
             if (!any)
                 fputs("<details><summary>Remarks on runs</summary><ul>\n", out);
             any = true;
-            put_element(out, "li", "",
-                        bl_label(pool, "%s (%s), %s: %s", run->label,
-                                 bl_json_label(pool, json_object_get(run->record, "id"), true),
-                                 run->status, text));
+            put_element(
+                out, "li", "",
+                bl_label(&scratch, "%s (%s), %s: %s", run->label, run->id, run->status, text));
+            bl_pool_clear(&scratch);
         }
     if (any)
         fputs("</ul></details>\n", out);
@@ -185,7 +192,7 @@ static void put_source(FILE *out, bl_results *results, int index)
         first++;
     for (size_t k = 0; k < sizeof of_run / sizeof *of_run && first < results->count; k++)
         put_fact(out, &results->pool, of_run[k],
-                 json_object_get(results->runs[first].record, of_run[k]));
+                 json_object_get(results->runs[first].facts, of_run[k]));
     fputs("</table></div>\n", out);
     if (source->config_text) {
         fputs("<details><summary>config.yaml</summary>\n", out);
@@ -194,7 +201,7 @@ static void put_source(FILE *out, bl_results *results, int index)
     }
 }
 
-void bl_page_write(FILE *out, bl_report *report, const bl_text_table *all)
+bl_status bl_page_write(FILE *out, bl_report *report, bl_error *err)
 {
     bl_results *results = &report->results;
     fputs(head, out);
@@ -202,10 +209,10 @@ void bl_page_write(FILE *out, bl_report *report, const bl_text_table *all)
     for (int s = 0; s < results->source_count; s++)
         if (results->sources[s].gap)
             put_element(out, "p", "", results->sources[s].gap);
-    put_results(out, report, all);
+    BL_TRY(put_results(out, report, err));
     put_remarks(out, report);
     for (int64_t r = 0; r < results->count; r++)
-        put_own_tables(out, &results->pool, json_object_get(results->runs[r].record, "tables"));
+        put_own_tables(out, &results->pool, json_object_get(results->runs[r].facts, "tables"));
     if (report->figures) {
         fputs("<h2>Figures</h2>\n<div class=\"figures\">\n", out);
         for (const bl_figure *figure = report->figures; figure; figure = figure->next)
@@ -216,4 +223,5 @@ void bl_page_write(FILE *out, bl_report *report, const bl_text_table *all)
     for (int s = 0; s < results->source_count; s++)
         put_source(out, results, s);
     fputs("</html>\n", out);
+    return BL_OK;
 }

@@ -14,5 +14,4 @@ struct bl_report {
     bl_figure *figures;
 };
 
-/* `all` is the table of every setting. */
-void bl_page_write(FILE *out, bl_report *report, const bl_text_table *all);
+bl_status bl_page_write(FILE *out, bl_report *report, bl_error *err);

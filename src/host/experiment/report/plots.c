@@ -103,7 +103,7 @@ static bl_status sample_trace(bl_results *results, const bl_trace **out, bl_erro
     static const bl_trace none;
     *out = &none;
     for (int64_t r = 0; r < results->count && (*out)->rows == 0; r++)
-        BL_TRY(bl_result_trace(results, &results->runs[r], out, err));
+        BL_TRY(bl_result_trace(results, &results->runs[r], &results->pool, out, err));
     return BL_OK;
 }
 
@@ -222,7 +222,7 @@ bool bl_plot_admits(const bl_groups *groups, const bl_plot *plot, const bl_group
         if (value && !is_allowed(allowed, bl_json_label(&groups->results->pool, value, true)))
             return false;
     }
-    const char *own = json_string_value(json_object_get(group->runs[0]->record, "label"));
+    const char *own = json_string_value(json_object_get(group->runs[0]->facts, "label"));
     return !plot->only || is_allowed(plot->only, group->label) ||
            (own && is_allowed(plot->only, own));
 }

@@ -99,21 +99,26 @@ static bl_status write_table(const bl_text_table *table, void (*put)(FILE *, con
     return bl_output_commit(&output, err);
 }
 
+static bl_status conclude(bl_output *output, bl_status written, bl_error *err)
+{
+    if (written == BL_OK)
+        return bl_output_commit(output, err);
+    bl_output_abandon(output);
+    return written;
+}
+
 bl_status bl_report_write(bl_report *report, const char *folder, bl_error *err)
 {
     bl_pool *pool = &report->results.pool;
-    bl_text_table full, all;
-    BL_TRY(bl_table_full(&report->groups, report->best, &full, err));
-    BL_TRY(bl_table_brief(&report->groups, report->groups.all, &all, err));
-    BL_TRY(check_labels(pool, err));
-    BL_TRY(write_table(&full, bl_table_csv, folder, "table.csv", err));
+    bl_output output;
+    BL_TRY(bl_output_open(&output, folder, "table.csv", err));
+    BL_TRY(conclude(&output, bl_table_write_full(output.file, &report->groups, report->best, err),
+                    err));
     BL_TRY(write_table(&report->table, bl_table_latex, folder, "table.tex", err));
     BL_TRY(write_table(&report->slopes, bl_table_csv, folder, "slopes.csv", err));
     BL_TRY(write_table(&report->slopes, bl_table_latex, folder, "slopes.tex", err));
     BL_TRY(bl_gnuplot_draw(pool, report->figures, bl_path_in(folder, "figures").text,
                            report->results.notes, err));
-    bl_output output;
     BL_TRY(bl_output_open(&output, folder, "report.html", err));
-    bl_page_write(output.file, report, &all);
-    return bl_output_commit(&output, err);
+    return conclude(&output, bl_page_write(output.file, report, err), err);
 }

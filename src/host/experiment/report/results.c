@@ -2,6 +2,7 @@
 
 #include "core/number.h"
 #include "data/file.h"
+#include "experiment/report/document.h"
 #include "experiment/report/escape.h"
 
 #include <errno.h>
@@ -11,7 +12,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NEWEST_FORMAT = 1 };
+/* The names and spare room of a trace weigh as much as LEAST_ROWS of its rows. */
+enum { MOST_HELD_VALUES = 1 << 18, LEAST_ROWS = 24 };
 
 static const char *member_text(const json_t *object, const char *key, const char *otherwise)
 {
@@ -35,46 +37,99 @@ static const char *source_name(bl_pool *pool, const char *path)
     return name;
 }
 
-static bl_status make_room(bl_results *results, int64_t more, bl_error *err)
+/* Takes `value`, and gives the one copy that all equal values share. NULL without memory. */
+static json_t *shared_value(bl_results *results, json_t *value)
 {
-    bl_result *runs =
-        bl_pool_resize(&results->pool, results->runs, results->count + more, sizeof *runs);
-    if (!runs)
-        return bl_pool_fail(&results->pool, "the results", err);
-    results->runs = runs;
-    return BL_OK;
+    char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY);
+    if (text && !json_object_get(results->shared, text))
+        json_object_set(results->shared, text, value);
+    json_t *copy = json_object_get(results->shared, text);
+    json_decref(value);
+    free(text);
+    return copy;
 }
 
-static bl_result *add_run(bl_results *results, int source, json_t *record, const char *trace_path)
+static const char *shared_label(bl_results *results, const char *text)
 {
-    bl_result *run = &results->runs[results->count];
+    bl_pool scratch = {0};
+    const json_t *copy = shared_value(results, json_string(bl_label(&scratch, "%s", text)));
+    bl_pool_clear(&scratch);
+    return json_string_value(copy);
+}
+
+static json_t *shared_facts(bl_results *results, const json_t *record)
+{
+    static const char *const keys[] = {"label",       "reason",    "remark", "device",
+                                       "device_name", "precision", "tables"};
+    json_t *facts = json_object();
+    for (size_t k = 0; k < sizeof keys / sizeof *keys; k++)
+        json_object_set(facts, keys[k], json_object_get(record, keys[k]));
+    return shared_value(results, facts);
+}
+
+/* A metric hides a member of the record that has its name. */
+static bool keep_numbers(bl_results *results, bl_result *run, json_t *record)
+{
+    json_t *holders[] = {record, json_object_get(record, "metrics")}, *places = results->places;
+    const char *name;
+    const json_t *value;
+    for (int h = 0; h < 2; h++)
+        json_object_foreach (holders[h], name, value)
+            if (json_is_number(value) && !json_object_get(places, name))
+                json_object_set_new(places, name,
+                                    json_integer((json_int_t)json_object_size(places)));
+    run->number_count = (int)json_object_size(places);
+    run->numbers = BL_NEW(&results->pool, double, run->number_count);
+    if (!run->numbers)
+        return false;
+    json_object_foreach (places, name, value) {
+        const json_t *metric = json_object_get(holders[1], name);
+        const json_t *number = metric ? metric : json_object_get(record, name);
+        run->numbers[json_integer_value(value)] =
+            json_is_number(number) ? json_number_value(number) : NAN;
+    }
+    return true;
+}
+
+/* It belongs to the source that comes next, until its folder proves to be a slice. */
+static bl_status add_run(bl_results *results, json_t *record, const char *folder, bl_error *err)
+{
+    bl_pool *pool = &results->pool;
+    if ((results->count & (results->count - 1)) == 0) {
+        bl_result *runs = bl_pool_resize(pool, results->runs, 2 * results->count + 1, sizeof *runs);
+        if (!runs)
+            return bl_pool_fail(pool, "the results", err);
+        results->runs = runs;
+    }
     const json_t *index = json_object_get(record, "index");
-    *run = (bl_result){
-        .source = source,
+    bl_result run = {
+        .source = results->source_count,
         .index = json_is_integer(index) ? json_integer_value(index) : results->count,
-        .label = bl_label(&results->pool, "%s",
-                          member_text(record, "label", member_text(record, "solver", "run"))),
-        .status = bl_label(&results->pool, "%s", member_text(record, "status", "finished")),
-        .record = record,
-        .swept = json_object_get(record, "swept"),
-        .metrics = json_object_get(record, "metrics"),
-        .trace_path = trace_path,
+        .label = shared_label(results,
+                              member_text(record, "label", member_text(record, "solver", "run"))),
+        .status = shared_label(results, member_text(record, "status", "finished")),
+        .id = bl_pool_printf(pool, "%s", member_text(record, "id", "")),
+        .folder = folder,
+        .facts = shared_facts(results, record),
     };
-    results->count++;
-    json_object_update_missing(results->swept_keys, run->swept);
-    json_object_update_missing(results->metric_names, run->metrics);
-    return run;
+    if (!run.label || !run.status || !run.id || !run.facts || !keep_numbers(results, &run, record))
+        return bl_fail(err, BL_ERR_MEMORY, "no memory for the results");
+    run.swept = json_incref(json_object_get(record, "swept"));
+    results->runs[results->count++] = run;
+    json_object_update_missing(results->swept_keys, run.swept);
+    json_object_update_missing(results->metric_names, json_object_get(record, "metrics"));
+    return BL_OK;
 }
 
 static bl_status read_foreign_trace(bl_results *results, const char *path, bl_error *err)
 {
-    bl_result read = {.trace_path = path};
-    const bl_trace *trace;
-    BL_TRY(bl_result_trace(results, &read, &trace, err));
+    bl_trace *trace = BL_NEW(&results->pool, bl_trace, 1);
+    if (!trace)
+        return bl_pool_fail(&results->pool, "a trace", err);
+    BL_TRY(bl_trace_read(&results->pool, path, results->notes, trace, err));
     if (trace->rows == 0)
         return bl_fail(err, BL_ERR_DATA, "%s has no rows of numbers with commas between them",
                        path);
-    BL_TRY(make_room(results, 1, err));
 
     json_t *metrics = json_object();
     bool diverged = false;
@@ -85,28 +140,15 @@ static bl_status read_foreign_trace(bl_results *results, const char *path, bl_er
                                 isfinite(last) ? json_real(last) : json_null());
         diverged |= isinf(last) && isfinite(bl_trace_value(trace, 0, c));
     }
-    const int source = results->source_count++;
-    results->sources[source].name = source_name(&results->pool, path);
-    json_t *record = json_pack("{s:s, s:s, s:o}", "label", results->sources[source].name, "status",
+    const char *name = source_name(&results->pool, path);
+    json_t *record = json_pack("{s:s, s:s, s:o}", "label", name, "status",
                                diverged ? "diverged" : "finished", "metrics", metrics);
-    if (json_array_append_new(results->documents, record) != 0)
-        return bl_fail(err, BL_ERR_MEMORY, "no memory to read %s", path);
-    add_run(results, source, record, path)->trace = read.trace;
-    return BL_OK;
-}
-
-static bl_status read_summary(bl_results *results, const char *path, json_t **out, bl_error *err)
-{
-    json_error_t fault;
-    *out = json_load_file(path, 0, &fault);
-    if (json_array_append_new(results->documents, *out) != 0)
-        return bl_fail(err, BL_ERR_DATA, "%s:%d: %s", path, fault.line, fault.text);
-    const json_int_t format = json_integer_value(json_object_get(*out, "format"));
-    if (format > NEWEST_FORMAT)
-        return bl_fail(err, BL_ERR_DATA, "%s has format %lld, which needs a newer bilevel", path,
-                       format);
-    if (format < 1 || !json_is_array(json_object_get(*out, "runs")))
-        return bl_fail(err, BL_ERR_DATA, "%s lacks \"format\" or \"runs\"", path);
+    json_object_set(record, "steps", json_object_get(metrics, "step"));
+    const bl_status status = add_run(results, record, NULL, err);
+    json_decref(record);
+    BL_TRY(status);
+    results->runs[results->count - 1].trace = trace;
+    results->sources[results->source_count++].name = name;
     return BL_OK;
 }
 
@@ -140,28 +182,36 @@ static int place_source(bl_results *results, const bl_source *read)
     return results->source_count++;
 }
 
-static bl_status read_folder(bl_results *results, const char *folder, const char *summary_path,
+typedef struct {
+    bl_results *results;
+    const char *folder;
+} arrival;
+
+static bl_status take_record(void *context, json_t *record, bl_error *err)
+{
+    const arrival *to = context;
+    if (!member_text(record, "id", NULL))
+        return bl_fail(err, BL_ERR_DATA, "a run in %s/summary.json has no \"id\"", to->folder);
+    return add_run(to->results, record, to->folder, err);
+}
+
+static bl_status read_folder(bl_results *results, const char *path, const char *summary_path,
                              bl_error *err)
 {
     bl_pool *pool = &results->pool;
-    json_t *summary;
-    BL_TRY(read_summary(results, summary_path, &summary, err));
-    bl_source read = {.name = source_name(pool, folder), .summary = summary};
-    BL_TRY(read_config(pool, folder, &read, err));
+    const int64_t first = results->count;
+    arrival to = {results, bl_pool_printf(pool, "%s", path)};
+    json_t *head = json_object();
+    const bl_status status = bl_document_read(summary_path, head, take_record, &to, err);
+    bl_source read = {.name = source_name(pool, path), .summary = shared_value(results, head)};
+    BL_TRY(status);
+    if (!to.folder || !read.summary)
+        return bl_fail(err, BL_ERR_MEMORY, "no memory to read %s", summary_path);
+    BL_TRY(read_config(pool, path, &read, err));
     const int source = place_source(results, &read);
     results->sources[source].slices++;
-
-    const json_t *runs = json_object_get(summary, "runs");
-    BL_TRY(make_room(results, (int64_t)json_array_size(runs), err));
-    for (size_t i = 0; i < json_array_size(runs); i++) {
-        json_t *record = json_array_get(runs, i);
-        const char *id = member_text(record, "id", NULL);
-        if (!id)
-            return bl_fail(err, BL_ERR_DATA, "%s: run %zu has no \"id\"", summary_path, i + 1);
-        const char *trace_path = bl_pool_printf(pool, "%s/runs/%s/trace.csv", folder, id);
-        add_run(results, source, record,
-                trace_path && access(trace_path, F_OK) == 0 ? trace_path : NULL);
-    }
+    for (int64_t r = first; r < results->count; r++)
+        results->runs[r].source = source;
     return BL_OK;
 }
 
@@ -197,7 +247,7 @@ static bl_status refuse_repeats(const bl_results *results, bl_error *err)
     for (int64_t r = 1; r < results->count; r++)
         if (by_place(&results->runs[r - 1], &results->runs[r]) == 0)
             return bl_fail(err, BL_ERR_DATA, "two slices hold the run %s: name each slice once",
-                           member_text(results->runs[r].record, "id", ""));
+                           results->runs[r].id);
     return BL_OK;
 }
 
@@ -241,7 +291,8 @@ static void note_missing_slices(bl_results *results, bl_source *source)
 
 bl_status bl_results_read(bl_results *results, const char *const *paths, int count, bl_error *err)
 {
-    results->documents = json_array();
+    results->shared = json_object();
+    results->places = json_object();
     results->swept_keys = json_object();
     results->metric_names = json_object();
     results->sources = BL_NEW(&results->pool, bl_source, count);
@@ -259,7 +310,10 @@ bl_status bl_results_read(bl_results *results, const char *const *paths, int cou
 
 void bl_results_close(bl_results *results)
 {
-    json_decref(results->documents);
+    for (int64_t r = 0; r < results->count; r++)
+        json_decref(results->runs[r].swept);
+    json_decref(results->shared);
+    json_decref(results->places);
     json_decref(results->swept_keys);
     json_decref(results->metric_names);
     bl_pool_clear(&results->pool);
@@ -279,28 +333,39 @@ const bl_node *bl_results_setting(const bl_results *results, const char *section
     return NULL;
 }
 
-bl_status bl_result_trace(bl_results *results, bl_result *run, const bl_trace **out, bl_error *err)
+bl_status bl_result_trace(bl_results *results, bl_result *run, bl_pool *scratch,
+                          const bl_trace **out, bl_error *err)
 {
-    if (!run->trace) {
-        run->trace = BL_NEW(&results->pool, bl_trace, 1);
-        if (!run->trace)
-            return bl_pool_fail(&results->pool, "a trace", err);
-        if (run->trace_path)
-            BL_TRY(bl_trace_read(&results->pool, run->trace_path, results->notes, run->trace, err));
-    }
     *out = run->trace;
+    if (run->trace)
+        return BL_OK;
+    const bool held = results->held_values < MOST_HELD_VALUES;
+    bl_pool *pool = held ? &results->pool : scratch;
+    bl_trace *trace = BL_NEW(pool, bl_trace, 1);
+    const char *path = bl_pool_printf(pool, "%s/runs/%s/trace.csv", run->folder, run->id);
+    if (!trace || !path)
+        return bl_pool_fail(pool, "a trace", err);
+    if (access(path, F_OK) == 0)
+        BL_TRY(bl_trace_read(pool, path, results->notes, trace, err));
+    if (held) {
+        run->trace = trace;
+        results->held_values += (trace->rows + LEAST_ROWS) * trace->columns;
+    }
+    *out = trace;
     return BL_OK;
 }
 
-double bl_result_number(const bl_result *run, const char *name)
+double bl_result_number(const bl_results *results, const bl_result *run, const char *name)
 {
-    const json_t *places[] = {run->swept, run->metrics, run->record};
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
-        const json_t *value = json_object_get(places[i], name);
-        if (value)
-            return json_is_number(value) ? json_number_value(value) : NAN;
-    }
-    return strncmp(name, "1/", 2) == 0 ? 1 / bl_result_number(run, name + 2) : NAN;
+    const json_t *swept = json_object_get(run->swept, name);
+    if (swept)
+        return json_is_number(swept) ? json_number_value(swept) : NAN;
+    const json_t *place = json_object_get(results->places, name);
+    if (place)
+        return json_integer_value(place) < run->number_count
+                   ? run->numbers[json_integer_value(place)]
+                   : NAN;
+    return strncmp(name, "1/", 2) == 0 ? 1 / bl_result_number(results, run, name + 2) : NAN;
 }
 
 const char *bl_json_label(bl_pool *pool, const json_t *value, bool exact)

@@ -10,6 +10,9 @@
 /* Sizes in points. Scaled to one column of a two-column paper, the type is 8 points. */
 enum { WIDTH = 360, FRAME = 190, BELOW = 42, ROW = 15, STRIP = 8, LINE_LETTERS = 54, SAMPLE = 7 };
 
+enum { LEGEND_TYPE = 11, SMALL_TYPE = 9 }; /* the latter where it saves rows */
+enum { MARKS = 5 };                        /* on a curve */
+
 /* Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. Shapes
  * repeat at another period, and serve in greyscale too. */
 static const char *const colours[] = {"#0072B2", "#D55E00", "#009E73", "#CC79A7",
@@ -90,6 +93,20 @@ static void put_close_ticks(FILE *out, char name, const bl_axis *axis)
     fputs(")\n", out);
 }
 
+/* All with one power of ten, where gnuplot would write 500000 beside 1x10^6. */
+static void put_large_ticks(FILE *out, char name, const bl_axis *axis, double step)
+{
+    const int power = (int)floor(log10(axis->max)), first = (int)ceil(axis->min / step);
+    fprintf(out, "set %ctics (", name);
+    for (int i = first; i * step <= axis->max; i++) {
+        fprintf(out, "%s\"%s", i > first ? ", " : "", NUMBER(i * step / pow(10, power)));
+        if (i != 0)
+            fprintf(out, "×10^{%d}", power);
+        fprintf(out, "\" %s", NUMBER(i * step));
+    }
+    fputs(")\n", out);
+}
+
 static void put_axis(FILE *out, char name, const bl_axis *axis)
 {
     put_text(out, name == 'x' ? "set xlabel" : "set ylabel", axis->label);
@@ -112,19 +129,22 @@ static void put_axis(FILE *out, char name, const bl_axis *axis)
         const double rough = (axis->max - axis->min) / (name == 'x' ? 5 : 7);
         const double unit = pow(10, floor(log10(rough)));
         const double step = unit * (rough > 5 * unit ? 10 : rough > 2 * unit ? 5 : 2);
-        fprintf(out, "set %ctics nologscale %s\n", name, NUMBER(step));
+        if (axis->max >= 1e5 && axis->min >= -step && unit * 1e3 > axis->max)
+            put_large_ticks(out, name, axis, step);
+        else
+            fprintf(out, "set %ctics nologscale %s\n", name, NUMBER(step));
     }
 }
 
-static int legend_rows(bl_pool *pool, const bl_figure *figure)
+static int legend_rows(bl_pool *pool, const bl_figure *figure, int type)
 {
     size_t longest = 0;
     for (int s = 0; s < figure->count; s++) {
         const size_t letters = strlen(legend_of(pool, &figure->series[s]));
         longest = letters > longest ? letters : longest;
     }
-    const int columns =
-        longest + SAMPLE > LINE_LETTERS ? 1 : LINE_LETTERS / (int)(longest + SAMPLE);
+    const int letters = LINE_LETTERS * LEGEND_TYPE / type, entry = (int)longest + SAMPLE;
+    const int columns = entry > letters ? 1 : letters / entry;
     return (figure->count + columns - 1) / columns;
 }
 
@@ -152,8 +172,11 @@ static int put_crosses(FILE *out, const bl_figure *figure)
 
 static void put_layout(FILE *out, bl_pool *pool, const bl_figure *figure)
 {
-    const int crosses = put_crosses(out, figure), rows = legend_rows(pool, figure);
-    const int bottom = rows * ROW + 4 + BELOW;
+    const bool smaller =
+        legend_rows(pool, figure, SMALL_TYPE) + 2 <= legend_rows(pool, figure, LEGEND_TYPE);
+    const int type = smaller ? SMALL_TYPE : LEGEND_TYPE;
+    const int crosses = put_crosses(out, figure), rows = legend_rows(pool, figure, type);
+    const int bottom = rows * ROW * type / LEGEND_TYPE + 4 + BELOW;
     const int height = bottom + FRAME + crosses * STRIP + (*figure->title ? 26 : 10);
     /* The two terminals differ in their line heights and in the sizes of their marks. */
     fprintf(out,
@@ -173,12 +196,34 @@ static void put_layout(FILE *out, bl_pool *pool, const bl_figure *figure)
     fputs("set rmargin at screen 0.93\n", out);
     fprintf(out,
             "set key at screen 0.52, screen 0.005 center bottom vertical maxrows %d Left reverse "
-            "samplen 2.5 font \",11\" noenhanced\n",
-            rows);
+            "samplen 2.5 font \",%d\" noenhanced\n",
+            rows, type);
     if (*figure->title) {
         put_text(out, "set label", figure->title);
         fprintf(out, " at screen 0.55, 1 - 11.0 / %d center\n", height);
     }
+}
+
+/* The marks of a curve stand evenly along its part of the x axis, and out of step with those of the
+ * other curves, however its rows are spaced. */
+static void put_marks(FILE *out, const bl_figure *figure, int index, int shape)
+{
+    const bl_series *s = &figure->series[index];
+    const bool log_x = figure->x.log;
+    const bl_figure_point *p = s->points, *last = p + s->count - 1;
+    while (log_x && p < last && p->x <= 0)
+        p++;
+    const double from = p->x, phase = (index + 0.5) / figure->count;
+    fprintf(out, ", \\\n    data index %d using 1:(", index);
+    for (int mark = 0; mark < MARKS; mark++) {
+        const double share = (mark + phase) / MARKS;
+        const double x =
+            log_x ? from * pow(last->x / from, share) : from + share * (last->x - from);
+        while (p < last && p->x < x)
+            p++;
+        fprintf(out, "%s$0 == %lld", mark ? " || " : "", (long long)(p - s->points));
+    }
+    fprintf(out, " ? $2 : NaN) with points pt %d ps 0.7 lc \"%s\" notitle", shape, colour_of(s));
 }
 
 static void put_line(FILE *out, bl_pool *pool, const bl_figure *figure, int index)
@@ -192,8 +237,10 @@ static void put_line(FILE *out, bl_pool *pool, const bl_figure *figure, int inde
         fputs("lw 1.2", out);
     else
         fprintf(out, "lw 1.5 pt %d ps 0.7 pi %lld", shape,
-                figure->per_run ? 1 : (long long)(s->count / (5 + index % 3) + 1));
+                figure->per_run ? 1 : (long long)s->count + 1);
     put_text(out, " title", legend_of(pool, s));
+    if (!figure->per_run)
+        put_marks(out, figure, index, shape);
     if (has_mark(s, BL_MARK_SHORT))
         fprintf(out,
                 ", \\\n    data index %d using 1:($5 == 1 ? $2 : NaN) with points pt %d ps 0.4 "

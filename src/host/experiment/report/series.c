@@ -11,41 +11,81 @@ static bool counts(const bl_group *group, const bl_result *run)
     return group->broken == group->count || !bl_result_broken(run);
 }
 
+/* One seed's x and y, row by row. */
+typedef struct {
+    int64_t rows;
+    double (*points)[2];
+} curve;
+
+static bl_status copy_columns(bl_pool *pool, const bl_trace *trace, const char *const names[2],
+                              curve *out, bl_error *err)
+{
+    *out = (curve){trace->rows, bl_pool_alloc(pool, trace->rows, sizeof *out->points)};
+    if (!out->points)
+        return bl_pool_fail(pool, "a figure", err);
+    for (int axis = 0; axis < 2; axis++) {
+        const int column = bl_trace_column(trace, names[axis]);
+        for (int64_t row = 0; row < trace->rows; row++)
+            out->points[row][axis] = column < 0 ? NAN : bl_trace_value(trace, row, column);
+    }
+    return BL_OK;
+}
+
+static bl_status read_curve(bl_pool *pool, bl_results *results, bl_result *run,
+                            const char *const names[2], curve *out, bl_error *err)
+{
+    bl_pool scratch = {0};
+    const bl_trace *trace;
+    bl_status status = bl_result_trace(results, run, &scratch, &trace, err);
+    if (status == BL_OK)
+        status = copy_columns(pool, trace, names, out, err);
+    bl_pool_clear(&scratch);
+    return status;
+}
+
 /* A run that ended early keeps its last row, so that the median stays one of all the seeds. */
-static bl_spread row_spread(const bl_groups *groups, const bl_group *group, int64_t row,
-                            const char *name)
+static bl_spread row_spread(const bl_groups *groups, const curve *curves, int64_t seeds,
+                            int64_t row, int axis)
 {
     int64_t count = 0;
-    for (int64_t i = 0; i < group->count; i++) {
-        const bl_trace *trace = group->runs[i]->trace;
-        const int column = bl_trace_column(trace, name);
-        if (counts(group, group->runs[i]) && column >= 0 && trace->rows > 0)
-            groups->scratch[count++] =
-                bl_trace_value(trace, row < trace->rows ? row : trace->rows - 1, column);
-    }
+    for (const curve *c = curves; c < curves + seeds; c++)
+        if (c->rows > 0)
+            groups->scratch[count++] = c->points[row < c->rows ? row : c->rows - 1][axis];
     return bl_spread_of(groups->scratch, count);
+}
+
+static bl_status merge_seeds(bl_pool *scratch, const bl_groups *groups, const bl_group *group,
+                             const char *const names[2], bl_series *series, bl_error *err)
+{
+    curve *curves = BL_NEW(scratch, curve, group->count);
+    if (!curves)
+        return bl_pool_fail(scratch, "a figure", err);
+    int64_t rows = 0;
+    for (int64_t i = 0; i < group->count; i++) {
+        if (counts(group, group->runs[i]))
+            BL_TRY(read_curve(scratch, groups->results, group->runs[i], names, &curves[i], err));
+        rows = curves[i].rows > rows ? curves[i].rows : rows;
+    }
+    series->points = BL_NEW(&groups->results->pool, bl_figure_point, rows);
+    if (!series->points)
+        return bl_pool_fail(&groups->results->pool, "a figure", err);
+    for (int64_t row = 0; row < rows; row++) {
+        const bl_figure_point point = {row_spread(groups, curves, group->count, row, 0).median,
+                                       row_spread(groups, curves, group->count, row, 1)};
+        if (isfinite(point.x) && isfinite(point.y.median))
+            series->points[series->count++] = point;
+    }
+    return BL_OK;
 }
 
 bl_status bl_series_curve(const bl_groups *groups, const bl_group *group, const char *x,
                           const char *y, bl_series *series, bl_error *err)
 {
-    bl_pool *pool = &groups->results->pool;
-    int64_t rows = 0;
-    for (int64_t i = 0; i < group->count; i++) {
-        const bl_trace *trace;
-        BL_TRY(bl_result_trace(groups->results, group->runs[i], &trace, err));
-        if (counts(group, group->runs[i]) && trace->rows > rows)
-            rows = trace->rows;
-    }
-    series->points = BL_NEW(pool, bl_figure_point, rows);
-    if (!series->points)
-        return bl_pool_fail(pool, "a figure", err);
-    for (int64_t row = 0; row < rows; row++) {
-        const bl_figure_point point = {row_spread(groups, group, row, x).median,
-                                       row_spread(groups, group, row, y)};
-        if (isfinite(point.x) && isfinite(point.y.median))
-            series->points[series->count++] = point;
-    }
+    bl_pool *pool = &groups->results->pool, scratch = {0};
+    const bl_status status =
+        merge_seeds(&scratch, groups, group, (const char *[]){x, y}, series, err);
+    bl_pool_clear(&scratch);
+    BL_TRY(status);
     series->diverged = group->broken == group->count;
     if (series->diverged)
         series->name = bl_label(pool, "%s (%s)", series->name, group->runs[0]->status);

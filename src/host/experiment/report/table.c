@@ -8,7 +8,8 @@
 enum { MOST_HEADLINES = 6 };
 
 typedef struct column column;
-typedef const char *cell_maker(const bl_groups *groups, const bl_group *group, const column *of);
+typedef const char *cell_maker(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                               const column *of);
 
 struct column {
     const char *heading;
@@ -27,27 +28,31 @@ typedef struct {
     int count;
 } layout;
 
-static const char *label_cell(const bl_groups *groups, const bl_group *group, const column *of)
+static const char *label_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                              const column *of)
 {
-    (void)groups, (void)of;
+    (void)pool, (void)groups, (void)of;
     return group->label;
 }
 
-static const char *swept_cell(const bl_groups *groups, const bl_group *group, const column *of)
-{
-    return bl_json_label(&groups->results->pool, json_object_get(group->runs[0]->swept, of->name),
-                         of->exact);
-}
-
-static const char *seeds_cell(const bl_groups *groups, const bl_group *group, const column *of)
-{
-    (void)of;
-    return bl_label(&groups->results->pool, "%lld", (long long)group->count);
-}
-
-static const char *best_cell(const bl_groups *groups, const bl_group *group, const column *of)
+static const char *swept_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                              const column *of)
 {
     (void)groups;
+    return bl_json_label(pool, json_object_get(group->runs[0]->swept, of->name), of->exact);
+}
+
+static const char *seeds_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                              const column *of)
+{
+    (void)groups, (void)of;
+    return bl_label(pool, "%lld", (long long)group->count);
+}
+
+static const char *best_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                             const column *of)
+{
+    (void)pool, (void)groups;
     for (int64_t i = 0; i < of->best.count; i++)
         if (of->best.items[i] == group)
             return "1";
@@ -55,10 +60,10 @@ static const char *best_cell(const bl_groups *groups, const bl_group *group, con
 }
 
 /* "finished", or "2 finished, 1 diverged". */
-static const char *status_cell(const bl_groups *groups, const bl_group *group, const column *of)
+static const char *status_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                               const column *of)
 {
-    (void)of;
-    bl_pool *pool = &groups->results->pool;
+    (void)groups, (void)of;
     json_t *counts = json_object(), *count;
     for (int64_t i = 0; i < group->count; i++) {
         const char *status = group->runs[i]->status;
@@ -82,22 +87,24 @@ static bl_number_text rounded(double value, const char *name)
     return bl_format_rounded(value, count && value < 1e7 ? 8 : 4);
 }
 
-static const char *number_cell(const bl_groups *groups, const bl_group *group, const column *of)
+static const char *number_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                               const column *of)
 {
     const bl_spread spread = bl_group_spread(groups, group, of->name);
     const double value = *(const double *)((const char *)&spread + of->part);
     if (isnan(value) || (!of->exact && group->broken == group->count && !bl_is_cost(of->name)))
         return "";
-    return bl_label(&groups->results->pool, "%s",
+    return bl_label(pool, "%s",
                     of->exact ? bl_format_number(value).text : rounded(value, of->name).text);
 }
 
-static const char *range_cell(const bl_groups *groups, const bl_group *group, const column *of)
+static const char *range_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
+                              const column *of)
 {
     const bl_spread spread = bl_group_spread(groups, group, of->name);
     if (isnan(spread.median) || group->count - group->broken < 2)
         return "";
-    return bl_label(&groups->results->pool, "%s to %s", rounded(spread.low, of->name).text,
+    return bl_label(pool, "%s to %s", rounded(spread.low, of->name).text,
                     rounded(spread.high, of->name).text);
 }
 
@@ -116,7 +123,8 @@ static bool add(layout *table, column added)
         if (strcmp(table->columns[c].heading, added.heading) == 0)
             return false;
     for (int64_t i = 0; i < table->rows.count; i++)
-        if (*added.cell(table->groups, table->rows.items[i], &added)) {
+        if (*added.cell(&table->groups->results->pool, table->groups, table->rows.items[i],
+                        &added)) {
             table->columns[table->count++] = added;
             return true;
         }
@@ -157,9 +165,8 @@ static bl_status start(layout *table, bool exact, bl_error *err)
     return BL_OK;
 }
 
-static bl_status fill(const layout *table, bl_text_table *out, bl_error *err)
+static bl_status fill(bl_pool *pool, const layout *table, bl_text_table *out, bl_error *err)
 {
-    bl_pool *pool = &table->groups->results->pool;
     *out =
         (bl_text_table){.rows = table->count ? table->rows.count + 1 : 0, .columns = table->count};
     out->cells = BL_NEW(pool, const char *, out->rows * out->columns);
@@ -172,9 +179,34 @@ static bl_status fill(const layout *table, bl_text_table *out, bl_error *err)
         out->cells[c] = of->heading;
         for (int64_t i = 0; i < table->rows.count; i++)
             out->cells[(i + 1) * out->columns + c] =
-                of->cell(table->groups, table->rows.items[i], of);
+                of->cell(pool, table->groups, table->rows.items[i], of);
     }
-    return BL_OK;
+    return pool->refused_bytes > 0 ? bl_pool_fail(pool, "a table", err) : BL_OK;
+}
+
+/* Holds one row at a time. */
+static bl_status stream(FILE *out, bl_row_writer *put, layout table, bl_error *err)
+{
+    const bl_group_list all = table.rows;
+    bl_status status = BL_OK;
+    for (int64_t i = 0; i < all.count && status == BL_OK; i++) {
+        bl_pool scratch = {0};
+        bl_text_table part;
+        table.rows = (bl_group_list){all.items + i, 1};
+        status = fill(&scratch, &table, &part, err);
+        for (int64_t row = i > 0; row < part.rows && status == BL_OK; row++)
+            put(out, &part, row);
+        bl_pool_clear(&scratch);
+    }
+    return status;
+}
+
+static void put_csv_row(FILE *out, const bl_text_table *table, int64_t row)
+{
+    for (int c = 0; c < table->columns; c++) {
+        bl_put_csv(out, table->cells[row * table->columns + c]);
+        fputc(c + 1 < table->columns ? ',' : '\n', out);
+    }
 }
 
 static void add_headlines(layout *table)
@@ -212,21 +244,36 @@ static void add_headlines(layout *table)
             added += add_number(table, name, "", 0, false);
 }
 
+static bl_status lay_out_brief(layout *table, bl_error *err)
+{
+    BL_TRY(start(table, false, err));
+    add_number(table, "steps", "", 0, false);
+    add_number(table, "seconds", "", 0, false);
+    if (table->groups->any_silent)
+        add_number(table, "calls", "", 0, false);
+    if (table->groups->decentralized)
+        add_number(table, "floats", "", 0, false);
+    add_headlines(table);
+    return BL_OK;
+}
+
 bl_status bl_table_brief(const bl_groups *groups, bl_group_list list, bl_text_table *out,
                          bl_error *err)
 {
     layout table = {groups, list};
-    BL_TRY(start(&table, false, err));
-    if (!add_number(&table, "steps", "", 0, false))
-        add_number(&table, "step", "", 0, false);
-    add_number(&table, "seconds", "", 0, false);
-    add_number(&table, groups->decentralized ? "floats" : "calls", "", 0, false);
-    add_headlines(&table);
-    return fill(&table, out, err);
+    BL_TRY(lay_out_brief(&table, err));
+    return fill(&groups->results->pool, &table, out, err);
 }
 
-bl_status bl_table_full(const bl_groups *groups, bl_group_list best, bl_text_table *out,
-                        bl_error *err)
+bl_status bl_table_write_brief(FILE *out, bl_row_writer *put, const bl_groups *groups,
+                               bl_error *err)
+{
+    layout table = {groups, groups->all};
+    BL_TRY(lay_out_brief(&table, err));
+    return stream(out, put, table, err);
+}
+
+bl_status bl_table_write_full(FILE *out, const bl_groups *groups, bl_group_list best, bl_error *err)
 {
     layout table = {groups, groups->all};
     BL_TRY(start(&table, true, err));
@@ -239,15 +286,13 @@ bl_status bl_table_full(const bl_groups *groups, bl_group_list best, bl_text_tab
             add_number(&table, name, "_min", offsetof(bl_spread, low), true);
             add_number(&table, name, "_max", offsetof(bl_spread, high), true);
         }
-    return fill(&table, out, err);
+    return stream(out, put_csv_row, table, err);
 }
 
 void bl_table_csv(FILE *out, const bl_text_table *table)
 {
-    for (int64_t i = 0; i < table->rows * table->columns; i++) {
-        bl_put_csv(out, table->cells[i]);
-        fputc((i + 1) % table->columns ? ',' : '\n', out);
-    }
+    for (int64_t row = 0; row < table->rows; row++)
+        put_csv_row(out, table, row);
 }
 
 void bl_table_latex(FILE *out, const bl_text_table *table)

@@ -10,9 +10,16 @@
 bl_status bl_table_brief(const bl_groups *groups, bl_group_list list, bl_text_table *out,
                          bl_error *err);
 
-/* Every number of every group in full, with a column that marks those in `best`. */
-bl_status bl_table_full(const bl_groups *groups, bl_group_list best, bl_text_table *out,
-                        bl_error *err);
+/* Row 0 is the header. */
+typedef void bl_row_writer(FILE *out, const bl_text_table *table, int64_t row);
+
+/* The headline numbers of every group. */
+bl_status bl_table_write_brief(FILE *out, bl_row_writer *put, const bl_groups *groups,
+                               bl_error *err);
+
+/* Every number of every group in full, as CSV, with a column that marks those in `best`. */
+bl_status bl_table_write_full(FILE *out, const bl_groups *groups, bl_group_list best,
+                              bl_error *err);
 
 void bl_table_csv(FILE *out, const bl_text_table *table);
 void bl_table_latex(FILE *out, const bl_text_table *table);
