@@ -103,6 +103,7 @@ Test(config, every_run_is_checked_before_any_work)
                    read_text("{problem: quadric, solver: aid}", NULL, &err));
     EXPECT_FAILURE("no 'problem' section", read_text("solver: aid", NULL, &err));
     EXPECT_FAILURE("needs a name", read_text("{problem: quadratic, solver: [[aid]]}", NULL, &err));
+    EXPECT_FAILURE("'steps' needs its section", read_text(study, "steps=3", &err));
     EXPECT_FAILURE("empty", read_text("# nothing\n", NULL, &err));
 }
 

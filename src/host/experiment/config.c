@@ -151,6 +151,10 @@ bl_status bl_config_set(bl_pool *pool, bl_node **root, const char *assignment, c
         BL_TRY(bl_node_parse(pool, text, strlen(text), origin, NULL, &value, err));
     if (strchr(key, '.'))
         return set_option(pool, root, key, value, err);
+    if (bl_name_place(TOP_KEYS, key) < 0)
+        return bl_node_fail(value, err,
+                            "'%.80s' needs its section, as in run.steps. The sections are %s.", key,
+                            bl_names_phrase(TOP_KEYS, "and").text);
 
     *root = bl_node_with(pool, *root, key, value);
     bl_node *solvers = strcmp(key, "sweep") == 0 ? listed_solvers(pool, *root) : NULL;
