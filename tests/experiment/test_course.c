@@ -46,6 +46,19 @@ Test(course, a_tolerance_stops_at_the_very_first_step_that_meets_it)
     cr_expect_eq(watched->step, stepped->step);
 }
 
+Test(course, solves_to_a_tolerance_have_a_default_budget_of_calls)
+{
+    const char *config =
+        "{problem: {name: synthetic-logistic, rows: 40, p: 4}, run: {steps: %s},"
+        " solver: {name: aid, linear_solver: neumann, linear_steps: 500, outer_step: 1}}";
+    bl_run *run = test_run(config, "auto");
+    cr_expect_eq(follow(run).course.ending, BL_FINISHED);
+    cr_expect(run->step < 200 && test_metric(run, "calls") >= 1e5);
+    run = test_run(config, "210");
+    follow(run);
+    cr_expect_eq(run->step, 210);
+}
+
 Test(course, budgets_end_a_run_as_soon_as_they_are_spent)
 {
     bl_run *run = test_run("{" RING ", solver: sldbo, run: {max_calls: 4001}}");

@@ -66,6 +66,47 @@ Test(solver_defaults, lower_f_on_images)
     expect_all_descend("{name: meta-learning, tasks: 2, hidden: 4, queries: 3}");
 }
 
+Test(solver_defaults, single_loops_take_steps_that_a_stiff_problem_allows)
+{
+    const char *const rounds[] = {"adasdbo", "adasdbo+", "sldbo", "d-soba", "sparkle",
+                                  "dbo",     "ma-dsbo",  "mdbo",  "soba",   "fsla"};
+    const char *const problems[] = {
+        "chain-csc", "meta-regression", "stackelberg",
+        "{name: quadratic, given: {A: [[[500]]], B: [[[300]]], b: [[0]], c: [[1]], d: [[0]]}}"};
+    for (int p = 0; p < 4; p++)
+        for (int i = 0; i < 10; i++)
+            expect_descent(problems[p], rounds[i], 1000);
+}
+
+static double calls_to_converge(const char *solver)
+{
+    bl_run *run =
+        test_run("{problem: {name: chain-ncsc, kappa: 80, eps: 0.01}, solver: %s}", solver);
+    cr_expect(test_converge(run, 5000), "%s", solver);
+    return test_metric(run, "calls");
+}
+
+Test(solver_defaults, outer_momentum_saves_calls_on_the_nonconvex_chain)
+{
+    cr_expect_lt(calls_to_converge("accf2ba+"), calls_to_converge("f2ba+"));
+    cr_expect_lt(calls_to_converge("accf2ba"), calls_to_converge("f2ba"));
+}
+
+Test(solver_defaults, a_solver_is_its_own_method_or_says_that_it_is_not)
+{
+    const char *mild = "{problem: {name: synthetic-logistic, rows: 200, p: 8}, solver: %s}";
+    bl_run *plain = test_run(mild, "f2ba"), *accelerated = test_run(mild, "f2ba+");
+    test_advance(plain, 5);
+    test_advance(accelerated, 5);
+    cr_expect_neq(test_metric(plain, "norm_y"), test_metric(accelerated, "norm_y"));
+    cr_expect_str_empty(plain->solver.remark);
+    bl_run *stiff = test_run("{problem: actor-critic, solver: f2ba}");
+    test_advance(stiff, 5);
+    cr_expect(strstr(stiff->solver.remark, "used momentum"));
+    cr_expect(
+        strstr(test_run("{problem: actor-critic, solver: itd}")->solver.remark, "this is aid"));
+}
+
 /* A truncated series has a bias, which must stay below the tolerance. */
 Test(solver_defaults, theory_settings_reach_the_tolerance_of_a_chain)
 {

@@ -5,7 +5,8 @@
 
 #include <stdio.h>
 
-#define MOMENT 0.1       /* seconds */
+#define MOMENT 0.1 /* seconds */
+#define DEFAULT_CALLS 1e5
 #define DIVERGED_AT 1e12 /* the size of an entry of x, y or v */
 
 enum { DEFAULT_STEPS = 1000, STEPS_TO_A_TOLERANCE = 100000000, DIVERGENCE_EVERY = 256 };
@@ -29,25 +30,36 @@ static bool spends_floats(const bl_run *run)
            run->problem->context.agents.total > 1;
 }
 
+/* The default number of steps alone would not bound a run whose steps can cost anything. */
+static bool has_default_calls(const bl_run *run)
+{
+    const bl_run_options *options = &run->spec.run;
+    return run->solver.open_steps && options->steps == BL_UNSET && !(options->max_calls > 0) &&
+           !(options->max_seconds > 0) && !(run->tolerance > 0);
+}
+
 static bool has_cost_budget(const bl_run *run)
 {
-    return run->spec.run.max_calls > 0 || spends_floats(run);
+    return run->spec.run.max_calls > 0 || spends_floats(run) || has_default_calls(run);
 }
 
 /* The share spent of the budget in calls or floats that is nearest its end. */
 static double cost_spent(const bl_run *run)
 {
     const bl_run_options *options = &run->spec.run;
+    const double most_calls = has_default_calls(run) ? DEFAULT_CALLS : options->max_calls;
     const bl_cost *cost = bl_plan_cost(run->plan);
     const double calls = cost->gradient_calls + cost->hvp_calls;
-    return fmax(options->max_calls > 0 ? calls / options->max_calls : 0,
+    return fmax(most_calls > 0 ? calls / most_calls : 0,
                 spends_floats(run) ? cost->floats / options->max_floats : 0);
 }
 
 bl_course bl_course_start(bl_run *run)
 {
     int64_t steps = run->spec.run.steps;
-    if (steps == BL_UNSET && (has_cost_budget(run) || run->spec.run.max_seconds > 0))
+    if (has_default_calls(run))
+        steps = DEFAULT_STEPS;
+    else if (steps == BL_UNSET && (has_cost_budget(run) || run->spec.run.max_seconds > 0))
         steps = INT64_MAX;
     else if (steps == BL_UNSET)
         steps = watches_norm(run) ? STEPS_TO_A_TOLERANCE : DEFAULT_STEPS;
@@ -88,6 +100,9 @@ static void end_at_a_limit(bl_course *course)
     const double max_seconds = run->spec.run.max_seconds;
     if (run->solver.converged)
         end(course, BL_CONVERGED, "by the solver's own rule");
+    else if (has_default_calls(run) && cost_spent(run) >= 1)
+        end(course, BL_FINISHED,
+            "the default of %.0f calls is spent; run.steps sets another budget", DEFAULT_CALLS);
     else if (run->step >= course->steps || cost_spent(run) >= 1)
         course->ending = BL_FINISHED;
     else if (max_seconds > 0 && run->seconds >= max_seconds)

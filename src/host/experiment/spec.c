@@ -10,7 +10,8 @@
 static const bl_option run_options[] = {
     {RUN(steps, INT, NULL,
          "outer steps or rounds; auto is 1000, a hundred million with a tolerance that has a "
-         "closed form, and no limit beside another budget"),
+         "closed form, and no limit beside another budget; solves to a tolerance also end at "
+         "100,000 calls"),
      .range = BL_AT_LEAST(0)},
     {RUN(tolerance, REAL, NULL,
          "stop once the true hypergradient norm is at most this; auto is the problem's own, or 0"),

@@ -42,7 +42,7 @@ typedef struct {
     bl_program *aim, *move, *measure, *learn, *forget;
     struct {
         double first_size;
-        double strict; /* 1 once a search has failed, and solves are as tight as they go */
+        double strict;  /* 1 once a search has failed, and solves are as tight as they go */
         double stalled; /* 1 once it can go no further because its solves fall short */
     } kept;
 } newton;
@@ -86,8 +86,8 @@ static void record_learn(newton *s)
     bl_combine(plan, newest->r, BL_SUM(bl_plus(s->h), bl_minus(s->old_h)));
     const bl_num product = bl_dot(plan, newest->s, newest->r);
     const bl_num squares = bl_dot(plan, newest->r, newest->r);
-    const bl_num curved =
-        bl_scalar(plan, BL_LESS, bl_scaled(-1e-3, bl_multiply(plan, s->length, s->slopes[0])), product);
+    const bl_num curved = bl_scalar(
+        plan, BL_LESS, bl_scaled(-1e-3, bl_multiply(plan, s->length, s->slopes[0])), product);
     bl_assign(plan, newest->rho,
               bl_select(plan, curved, bl_divide(plan, bl_const(1), product), bl_const(0)));
     bl_assign(plan, s->gamma,
@@ -170,6 +170,7 @@ static bl_status create(bl_solver *solver, bl_error *err)
     s->length = bl_number(plan, 1, 0);
     s->solve = bl_lower_solve_new(problem, &solver->pool, solver->point, s->value, s->h);
     record_programs(s);
+    solver->open_steps = true;
     solver->kind = problem->ops->diagonal ? BL_SOLVER_ZERO_RESPECTING : BL_SOLVER_SPAN;
     return bl_plan_status(plan, err);
 }

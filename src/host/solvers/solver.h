@@ -20,6 +20,7 @@ typedef struct {
     bl_point point;   /* the current iterate, with one row or a row per agent; v may be absent */
     bl_program *step; /* one outer step or round, for solvers without `advance` */
     bl_solver_kind kind;
+    bool open_steps; /* a step holds solves to a tolerance, so its cost has no bound */
 
     /* Set by `advance`. */
     bool converged;   /* it has ended by its own rule, and `point` is the result */

@@ -3,6 +3,12 @@
 
 typedef enum { TRACK_BEFORE, TRACK_AFTER, TRACK_OFF } tracking;
 
+static bl_num bounded(bl_round *round, int block, bl_num step)
+{
+    const double bound = round->stable[block];
+    return isfinite(bound) ? bl_min(round->plan, step, bl_const(bound)) : step;
+}
+
 static void record_adasdbo(bl_round *round)
 {
     bl_plan *plan = round->plan;
@@ -27,7 +33,7 @@ static void record_adasdbo(bl_round *round)
     const bl_num a[] = {bl_divide(plan, s[BL_X], bl_multiply(plan, m[BL_X], z)),
                         bl_divide(plan, s[BL_Y], m[BL_Y]), bl_divide(plan, s[BL_V], z)};
     for (int b = 0; b < BL_BLOCKS; b++)
-        bl_round_step(round, b, a[b], round->d[b]);
+        bl_round_step(round, b, bounded(round, b, a[b]), round->d[b]);
     bl_round_project(round);
 }
 
@@ -67,7 +73,7 @@ static void record_adasdbo_plus(bl_round *round)
     const bl_num a[] = {bl_divide(plan, bl_max(plan, r[BL_X], r[BL_Y]), bl_max(plan, m[BL_X], z)),
                         bl_divide(plan, r[BL_Y], m[BL_Y]), bl_divide(plan, r[BL_V], z)};
     for (int b = 0; b < BL_BLOCKS; b++)
-        bl_round_step(round, b, a[b], trackers[b].t);
+        bl_round_step(round, b, bounded(round, b, a[b]), trackers[b].t);
     bl_round_project(round);
 }
 

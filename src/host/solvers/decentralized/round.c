@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 
+#define SMALL_STEP 0.01
+#define LARGER_STEP 0.02
+
 #define STEP(field, help)                                              \
     {                                                                  \
         BL_ROUND_OPTION(field, REAL, NULL, help), .range = BL_ABOVE(0) \
@@ -34,16 +37,42 @@ static bl_space space_of(int block)
     return block == BL_X ? BL_SPACE_X : BL_SPACE_Y;
 }
 
-static double step_of(const bl_round_rule *rule, const bl_round_options *options, int block)
+/* NAN if no option gives it. */
+static double given_step(const bl_round_options *options, int block)
 {
     const double own[] = {options->step_x, options->step_y, options->step_v};
-    if (!isnan(own[block]))
-        return own[block];
-    if (!isnan(options->step_size))
-        return options->step_size;
+    return isnan(own[block]) ? options->step_size : own[block];
+}
+
+/* The step that the problem's constants prove stable, or INFINITY where the usual steps serve.
+ * Those were chosen for mild problems that agents share. x must go slower than y, v and its own
+ * moving average can follow. */
+static double stable_step(const bl_round *round, int block)
+{
+    const bl_constants *known = &round->problem->constants;
+    const bool mild =
+        !round->problem->type->one_agent && fmax(known->l_yy, known->l_upper) * LARGER_STEP <= 1;
+    if (mild || !(known->mu_y > 0 && known->l_yy > 0 && known->l_upper > 0) ||
+        !isnan(given_step(round->options, block)))
+        return INFINITY;
+    const double lower = 0.25 / known->l_yy;
+    if (block != BL_X)
+        return lower;
+    const double slowest =
+        fmin(lower, fmin(given_step(round->options, BL_Y), given_step(round->options, BL_V)));
+    return fmin(slowest * known->mu_y, 0.05) / (2 * known->l_upper);
+}
+
+static double step_of(const bl_round_rule *rule, const bl_round *round, int block)
+{
+    const double given = given_step(round->options, block);
+    if (!isnan(given))
+        return given;
     if (rule->steps == bl_round_unit_steps)
         return 1;
-    return rule->steps == bl_round_small_steps_faster_y && block == BL_Y ? 0.02 : 0.01;
+    if (isfinite(round->stable[block]))
+        return round->stable[block];
+    return rule->steps == bl_round_small_steps_faster_y && block == BL_Y ? LARGER_STEP : SMALL_STEP;
 }
 
 bl_status bl_round_create(bl_solver *solver, bl_error *err)
@@ -61,7 +90,8 @@ bl_status bl_round_create(bl_solver *solver, bl_error *err)
                                        : bl_problem_vector(problem, BL_SPACE_Y, rows);
         round->b[b] = bl_keep_vector(plan, block_names[b], start);
         round->d[b] = bl_vector_like(plan, start);
-        round->s[b] = bl_const(step_of(rule, round->options, b));
+        round->stable[b] = stable_step(round, b);
+        round->s[b] = bl_const(step_of(rule, round, b));
     }
     solver->point = bl_point_of(round->b);
     solver->kind = BL_SOLVER_SPAN;

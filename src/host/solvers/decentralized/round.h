@@ -28,6 +28,7 @@ typedef struct {
     const bl_round_options *options;
     bl_vec b[BL_BLOCKS], d[BL_BLOCKS]; /* the iterates, and room for their directions */
     bl_num s[BL_BLOCKS];               /* the step sizes */
+    double stable[BL_BLOCKS];          /* bounds on adaptive steps; INFINITY: none */
     bl_num k[BL_BLOCKS];               /* the accumulators of an adaptive solver */
 } bl_round;
 

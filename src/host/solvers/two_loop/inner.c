@@ -2,13 +2,22 @@
  * gains too little is followed by one of twice the length, with more momentum. */
 #include "solvers/two_loop/loop.h"
 
+#include <stdio.h>
+
 /* A solve starts from the last one's answer, so its error follows the moves of x down to 0. */
 #define REDUCTION 0.1
-enum { SHORTEST_CHUNK = 8, MOST_STEPS = 4096 };
+enum { SHORTEST_CHUNK = 8, MOST_STEPS = 4096, PLAIN_SIZES = 5 };
 
 static int64_t chunk_steps(int size)
 {
     return (int64_t)SHORTEST_CHUNK << size;
+}
+
+/* Inner momentum is all that tells f2ba+ from f2ba, so f2ba does without it for as long as it can.
+ */
+static bool prefers_plain_steps(const bl_loop *loop)
+{
+    return loop->method.estimate == BL_ESTIMATE_PENALTY && !loop->method.inner_momentum;
 }
 
 static bl_status check(bl_loop *loop, double *residual, double *floor, bl_error *err)
@@ -30,6 +39,10 @@ static bl_status solve(bl_loop *loop, bl_error *err)
         BL_TRY(bl_replay(loop->plan, loop->inner.chunks[size], 1, err));
         BL_TRY(check(loop, &residual, &floor, err));
         steps += chunk_steps(size);
+        if (prefers_plain_steps(loop) && size >= PLAIN_SIZES)
+            snprintf(loop->solver->remark, sizeof loop->solver->remark,
+                     "plain inner steps were too slow, so long solves used momentum as the + "
+                     "solver does; give inner_steps for the plain method");
         if (loop->inner.restore && !(residual < 2 * before)) {
             BL_TRY(bl_replay(loop->plan, loop->inner.restore, 1, err));
             BL_TRY(check(loop, &residual, &floor, err));
@@ -89,7 +102,7 @@ void bl_record_inner_solve(bl_loop *loop, const bl_lane *lanes, int count)
         bl_begin(plan);
         for (int i = 0; i < count; i++) {
             chunk[i] = lanes[i];
-            if (own_momentum)
+            if (own_momentum && !(prefers_plain_steps(loop) && size < PLAIN_SIZES))
                 chunk[i].momentum = bl_const(bl_momentum_for(chunk_steps(size)));
             if (own_step)
                 bl_copy(plan, saved[i], lanes[i].w);

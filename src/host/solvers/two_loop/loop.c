@@ -251,6 +251,7 @@ bl_status bl_loop_create(bl_solver *solver, bl_error *err)
     solver->self = loop;
     solver->point = (bl_point){loop->x, loop->y, loop->v};
     solver->kind = kind_of(loop);
+    solver->open_steps = loop->guarded || loop->set.inner_steps == BL_UNSET;
     return bl_plan_status(plan, err);
 }
 

@@ -2,6 +2,8 @@
  * find them. docs/solvers.md lists them. */
 #include "solvers/two_loop/loop.h"
 
+#include <stdio.h>
+
 enum { BATCH = 64, SHORT_SOLVE = 10, NEUMANN_STEPS = 100 };
 
 /* The most reals that `itd` stores of its own accord. */
@@ -56,6 +58,15 @@ static int64_t series_length(const bl_constants *known, double kappa)
     return kappa > 1 ? whole_steps(log_error(known) / log1p(-1 / kappa)) : 1;
 }
 
+/* Whether x will gather speed. Within theory's restart radius on a nonconvex F it never does. */
+static bool gathers_speed(const bl_loop *loop)
+{
+    const bl_constants *known = &loop->problem->constants;
+    const bool tethered = known->rho_upper * known->tolerance > 0 && !(known->mu_upper >= 0) &&
+                          isnan(loop->set.outer_momentum) && isnan(loop->set.restart_radius);
+    return loop->method.outer_momentum && !tethered;
+}
+
 /* The inner steps with which y keeps up with outer steps of 1 / l_upper. */
 static int64_t tracking_steps(const bl_loop *loop, double kappa)
 {
@@ -63,9 +74,16 @@ static int64_t tracking_steps(const bl_loop *loop, double kappa)
     if (method->estimate == BL_ESTIMATE_UNROLLED)
         return series_length(&loop->problem->constants, kappa);
     if (method->inner_momentum)
-        return whole_steps((method->outer_momentum ? 16 : 8) * sqrt(kappa));
-    const double steps = (method->outer_momentum ? 4 : 1) * kappa;
+        return whole_steps((gathers_speed(loop) ? 16 : 8) * sqrt(kappa));
+    const double steps = (gathers_speed(loop) ? 4 : 1) * kappa;
     return whole_steps(method->estimate == BL_ESTIMATE_PENALTY ? fmax(steps, 8) : steps);
+}
+
+static void stop_unrolling(bl_loop *loop)
+{
+    loop->method.estimate = BL_ESTIMATE_IMPLICIT;
+    snprintf(loop->solver->remark, sizeof loop->solver->remark,
+             "this is aid, the limit of unrolling a whole solve; give inner_steps to unroll");
 }
 
 static void settle_by_theory(bl_loop *loop)
@@ -79,7 +97,7 @@ static void settle_by_theory(bl_loop *loop)
     if (method->estimate == BL_ESTIMATE_UNROLLED && set->inner_steps == BL_UNSET &&
         (double)series_length(known, kappa) * (double)(loop->problem->y_length + 1024) >
             MOST_UNROLLED)
-        method->estimate = BL_ESTIMATE_IMPLICIT;
+        stop_unrolling(loop);
 
     const int64_t needed = tracking_steps(loop, kappa);
     const bool warm = set->linear_start == BL_LINEAR_WARM;
@@ -110,7 +128,7 @@ static void settle_without_theory(bl_loop *loop)
     if (set->inner_steps != BL_UNSET)
         fill_real(&set->inner_momentum, bl_momentum_for(set->inner_steps));
     else if (loop->method.estimate == BL_ESTIMATE_UNROLLED)
-        loop->method.estimate = BL_ESTIMATE_IMPLICIT; /* the limit of unrolling a whole solve */
+        stop_unrolling(loop);
 }
 
 /* The nonconvex values are those of restarted AGD, up to constants. */
