@@ -12,5 +12,5 @@ solver:
   - {name: aid, label: AID}
   - {name: newton, label: Newton}
 plots:
-  - {x: calls, y: solved_upper_loss, log: xy}
-  - {x: calls, y: hypergrad_norm, log: xy}
+  - {title: The hardest convex problem, x: calls, y: solved_upper_loss, log: xy}
+  - {title: The hardest convex problem, x: calls, y: hypergrad_norm, log: xy}

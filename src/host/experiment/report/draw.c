@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { EASELS = 4 };
 enum { SVG, PDF, FORMATS };
 static const char *const endings[FORMATS] = {"svg", "pdf"};
 
@@ -83,17 +84,27 @@ static bl_status write_sources(bl_pool *pool, const bl_figure *figure, const cha
     return bl_output_commit(&output, err);
 }
 
-static bl_status draw(bl_pool *pool, bl_figure *figure, const char *folder, const char **trouble,
-                      bl_error *err)
-{
-    BL_TRY(write_sources(pool, figure, folder, err));
+typedef struct {
+    bl_figure *figure; /* NULL: the easel is free */
     painter painters[FORMATS];
+} easel;
+
+static easel start_figure(bl_pool *pool, bl_figure *figure, const char *folder)
+{
+    easel e = {figure};
+    for (int f = 0; f < FORMATS; f++)
+        e.painters[f] = start_painter(folder, bl_label(pool, "%s.gp", figure->name), endings[f]);
+    return e;
+}
+
+static bl_status finish_figure(bl_pool *pool, const easel *e, const char *folder,
+                               const char **trouble, bl_error *err)
+{
+    bl_figure *figure = e->figure;
     char *pictures[FORMATS];
     off_t sizes[FORMATS];
     for (int f = 0; f < FORMATS; f++)
-        painters[f] = start_painter(folder, bl_label(pool, "%s.gp", figure->name), endings[f]);
-    for (int f = 0; f < FORMATS; f++)
-        pictures[f] = finish_painter(pool, painters[f], &sizes[f], trouble);
+        pictures[f] = finish_painter(pool, e->painters[f], &sizes[f], trouble);
     for (int f = 0; f < FORMATS; f++) {
         /* A picture from an earlier drawing must not outlive its data. */
         const char *name = bl_label(pool, "%s.%s", figure->name, endings[f]);
@@ -107,6 +118,30 @@ static bl_status draw(bl_pool *pool, bl_figure *figure, const char *folder, cons
     return BL_OK;
 }
 
+/* Several figures at a time. After a failure no more are started, but all are waited for. */
+static bl_status paint_all(bl_pool *pool, bl_figure *next, const char *folder, const char **trouble,
+                           bl_error *err)
+{
+    easel easels[EASELS] = {{0}};
+    bl_status status = BL_OK;
+    for (int turn = 0, busy = 0; busy > 0 || (next && status == BL_OK); turn++) {
+        easel *e = &easels[turn % EASELS];
+        if (e->figure) {
+            const bl_status saved =
+                finish_figure(pool, e, folder, trouble, status == BL_OK ? err : NULL);
+            status = status == BL_OK ? saved : status;
+            e->figure = NULL;
+            busy--;
+        }
+        if (next && status == BL_OK) {
+            *e = start_figure(pool, next, folder);
+            next = next->next;
+            busy++;
+        }
+    }
+    return status;
+}
+
 bl_status bl_gnuplot_draw(bl_pool *pool, bl_figure *figures, const char *folder,
                           const bl_notes *notes, bl_error *err)
 {
@@ -114,7 +149,8 @@ bl_status bl_gnuplot_draw(bl_pool *pool, bl_figure *figures, const char *folder,
     if (figures)
         BL_TRY(bl_make_folder(folder, err));
     for (bl_figure *figure = figures; figure; figure = figure->next)
-        BL_TRY(draw(pool, figure, folder, &trouble, err));
+        BL_TRY(write_sources(pool, figure, folder, err));
+    BL_TRY(paint_all(pool, figures, folder, &trouble, err));
     if (trouble)
         bl_note(notes, "gnuplot left figures undrawn (%s); `bilevel plot` tries again", trouble);
     return BL_OK;
