@@ -10,6 +10,7 @@ problem:
   corrupt: 0.5
 solver:
   name: aid
+  label: AID
   warmup_steps: 100
   inner_steps: 5
   inner_step: 0.2

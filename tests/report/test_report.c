@@ -220,10 +220,12 @@ Test(report, a_run_costs_the_report_little_more_than_its_numbers)
 Test(report, axes_fit_what_is_drawn_and_marks_are_spread_along_them)
 {
     const made_run runs[] = {
-        {"A", "", "finished", "", "calls,loss\n0,900\n1,2\n10,2\n100,2\n1000,2\n1e4,2\n1e6,1\n"}};
+        {"A", "", "finished", "", "calls,loss\n0,900\n1,2\n10,2\n100,2\n1000,2\n1e4,2\n1e6,1\n"},
+        {"Silent", "", "finished", "", "calls,loss\n0,2\n0,1\n"}};
     MAKE_RESULTS("plots: [{x: calls, y: loss, log: x}, {x: calls, y: loss, log: none}]", runs);
     EXPECT_EXIT(0, "", bilevel("plot in"));
     const char *script = file_text("in/figures/loss-calls.gp", NULL);
+    cr_expect_null(strstr(script, "Silent"));
     EXPECT_IN(script, "set yrange [0.95:2.05]");
     EXPECT_IN(script, "($0 == 2 || $0 == 3 || ");
     EXPECT_IN(file_text("in/figures/loss-calls-2.gp", NULL), "\"0.2×10^{6}\" 200000,");

@@ -74,6 +74,16 @@ static extent y_extent(const bl_figure *figure)
     return y;
 }
 
+/* Such as a solver that sends nothing, against the logarithm of floats sent. */
+static void drop_unplaced_lines(bl_figure *figure)
+{
+    int kept = 0;
+    for (const bl_series *s = figure->series; s < figure->series + figure->count; s++)
+        if (!figure->x.log || s->diverged || s->points[s->count - 1].x > 0)
+            figure->series[kept++] = *s;
+    figure->count = kept;
+}
+
 static bool is_logarithmic(const bl_plot *plot, int axis, bool wide)
 {
     return plot->log != BL_UNSET ? plot->log & axis : plot->slopes || wide;
@@ -97,6 +107,7 @@ bool bl_figure_fit_axes(bl_figure *figure)
               figure->x.names   ? 0.15
               : figure->per_run ? 0.05
                                 : 0);
+    drop_unplaced_lines(figure);
     const extent y = y_extent(figure);
     if (y.min > y.max)
         return false;

@@ -81,15 +81,31 @@ static void put_powers_of_ten(FILE *out, char name, const bl_axis *axis, int str
     fputs(")\n", out);
 }
 
-/* Under two decades, powers of ten alone would leave the axis all but bare. */
+static void put_scaled_tick(FILE *out, double value, int power)
+{
+    if (value == 0)
+        fputs("\"0\" 0", out);
+    else
+        fprintf(out, "\"%s×10^{%d}\" %s", NUMBER(value / pow(10, power)), power, NUMBER(value));
+}
+
+/* Under two decades, powers of ten alone would leave the axis all but bare. Long numbers get fewer
+ * ticks. */
 static void put_close_ticks(FILE *out, char name, const bl_axis *axis)
 {
-    static const double steps[] = {1, 2, 5};
+    static const double many[] = {1, 2, 5, 0}, few[] = {1, 3, 0};
+    const bool scaled = axis->max >= 1e5 || axis->min <= 1e-4;
+    const double *steps = scaled && axis->max > 10 * axis->min ? few : many;
     fprintf(out, "set %ctics (", name);
     const char *separator = "";
     for (int power = (int)floor(log10(axis->min)); power <= log10(axis->max); power++)
-        for (size_t i = 0; i < sizeof steps / sizeof *steps; i++, separator = ", ")
-            fprintf(out, "%s%s", separator, NUMBER(steps[i] * pow(10, power)));
+        for (const double *step = steps; *step > 0; step++, separator = ", ") {
+            fputs(separator, out);
+            if (scaled)
+                put_scaled_tick(out, *step * pow(10, power), power);
+            else
+                fputs(NUMBER(*step * pow(10, power)), out);
+        }
     fputs(")\n", out);
 }
 
@@ -99,10 +115,8 @@ static void put_large_ticks(FILE *out, char name, const bl_axis *axis, double st
     const int power = (int)floor(log10(axis->max)), first = (int)ceil(axis->min / step);
     fprintf(out, "set %ctics (", name);
     for (int i = first; i * step <= axis->max; i++) {
-        fprintf(out, "%s\"%s", i > first ? ", " : "", NUMBER(i * step / pow(10, power)));
-        if (i != 0)
-            fprintf(out, "×10^{%d}", power);
-        fprintf(out, "\" %s", NUMBER(i * step));
+        fputs(i > first ? ", " : "", out);
+        put_scaled_tick(out, i * step, power);
     }
     fputs(")\n", out);
 }
