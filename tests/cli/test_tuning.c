@@ -128,3 +128,63 @@ Test(tuning, refusals_name_the_cause_and_lose_nothing)
     test_bytes("bad/model", model, size);
     EXPECT_EXIT(2, "checksum", bilevel("predict bad new.csv"));
 }
+
+/* Rows 1 to 40, by turns from two formats that take the row's number. */
+static void write_rows(const char *name, const char *header, const char *const formats[2])
+{
+    char text[4000];
+    int used = snprintf(text, sizeof text, "%s", header);
+    for (int i = 1; i <= 40; i++)
+        used += snprintf(text + used, sizeof text - (size_t)used, formats[i % 2], i);
+    test_file(name, text);
+}
+
+Test(tuning, indices_that_no_row_uses_cost_nothing)
+{
+    write_rows("far.svm", "", (const char *[]){"0 7:1.%d\n", "1 2147483646:1.%d\n"});
+    EXPECT_EXIT(0, "2 features", bilevel("tune far.svm --out m"));
+    cr_expect(strstr(file_text("m/coefficients.csv", NULL), "\n2147483646,"));
+    test_file("new.svm", "9:5 2147483646:1.5\n7:1.5 8:5\n");
+    const command_result result = bilevel("predict m new.svm");
+    cr_expect(strstr(result.out, "prediction,0,1\n1,") && strstr(result.out, "\n0,"), "%s",
+              result.out);
+    EXPECT_EXIT(0, "0 of 40", bilevel("clean far.svm --out c"));
+}
+
+Test(tuning, a_doubtful_default_label_is_refused_or_questioned)
+{
+    write_rows("ids.csv", "size,kind,row\n", (const char *[]){"2,a,%d\n", "5,b,%d\n"});
+    EXPECT_EXIT(2, "`row`, is an identifier", bilevel("tune ids.csv --out m"));
+    write_rows("first.csv", "kind,size,age\n", (const char *[]){"a,2,1.%d\n", "b,5,2.%d\n"});
+    EXPECT_EXIT(0, "if `kind` is meant", bilevel("tune first.csv --out m --quiet"));
+    cr_expect(strstr(file_text("m/report.html", NULL), "only because it comes last"));
+    EXPECT_EXIT(0, "", bilevel("tune first.csv --label age --out named"));
+    cr_expect_not(strstr(file_text("named/report.html", NULL), "only because it comes last"));
+}
+
+Test(tuning, dates_count_as_days)
+{
+    test_file("days.csv", "day,age\n2024-02-27,0.5\n2024/02/28,1.5\n2024-03-01,3.5\n,4\n"
+                          "2024-03-02T12:00:00Z,5\n2024-03-03 06:00,5.75\n2025-02-27,366.5\n"
+                          "2024-02-29,2.5\n2024-03-04,6.5\n2024-03-05,7.5\n");
+    EXPECT_EXIT(0, "", bilevel("tune days.csv --out m"));
+    test_file("new.csv", "day\n2024-03-28 18:00\n");
+    cr_expect_float_eq(strtod(strchr(bilevel("predict m new.csv").out, '\n'), NULL), 31.25, 0.1);
+}
+
+Test(tuning, every_document_gets_a_line_with_its_name)
+{
+    for (int i = 0; i < 12; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "texts/%s/%d.txt", i % 2 ? "pets" : "cars", i);
+        test_file(name, i % 2 || i == 4 ? "cat dog" : "road wheel");
+    }
+    test_file("new/dog.txt", "my dog");
+    test_file("new/empty.txt", "");
+    EXPECT_EXIT(0, "", bilevel("tune texts --out m"));
+    const command_result result = bilevel("predict m new --keep file");
+    cr_expect(strstr(result.out, "\ndog.txt,pets,") && strstr(result.out, "\nempty.txt,"), "%s",
+              result.out);
+    EXPECT_EXIT(0, "", bilevel("clean texts --out c"));
+    cr_expect(strstr(file_text("c/rows.csv", NULL), ",cars,pets,cars/4.txt\n"));
+}

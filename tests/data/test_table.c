@@ -149,3 +149,20 @@ Test(table, sample_files_are_understood)
     test_corpus((bl_corpus_request){test_data("formats/winequality-red.csv")});
     expect_note("warning: quality gives the label away");
 }
+
+Test(table, equal_cells_get_equal_codes_among_very_many)
+{
+    enum { NAMES = BL_MOST_CLASSES + 5000, ROWS = 2 * NAMES };
+    bl_pool own = {0};
+    char *text = BL_NEW(&own, char, 16 * (int64_t)ROWS), *end = text + sprintf(text, "name,y\n");
+    for (int i = 0; i < ROWS; i++)
+        end += sprintf(end, "person%d,%d\n", i % NAMES, i % 2);
+    bl_raw raw;
+    MUST(bl_raw_read(&own, test_file("names.csv", text), &(bl_read_options){0}, &raw, &err));
+    const int32_t *codes = raw.columns[0].codes.items;
+    int wrong = 0;
+    for (int i = 0; i < ROWS; i++)
+        wrong += codes[i] != i % NAMES;
+    cr_expect_eq(wrong, 0);
+    bl_pool_clear(&own);
+}

@@ -180,3 +180,119 @@ Test(device_tune, clean_uses_trusted_rows)
 {
     expect_found(60, 2, true);
 }
+
+static double held_out_error(const bl_tuned *tuned)
+{
+    return sqrt(2 * tuned->candidates[tuned->chosen].held_out.loss);
+}
+
+Test(tune, the_difference_of_nearly_equal_features_is_found)
+{
+    enum { ROWS = 200 };
+    const bl_dataset data = draw_rows(ROWS, 2, 0, 0, 1e-3);
+    for (int64_t i = 0; i < ROWS; i++) {
+        ((double *)data.values)[2 * i + 1] = data.values[2 * i] + 1e-4 * normal(2, i);
+        ((double *)data.targets)[i] += normal(2, i);
+    }
+    cr_expect_lt(held_out_error(tuned_on(&data, settings(BL_SINGLE, 1))), 1.3e-3);
+}
+
+Test(tune, as_many_features_as_rows_keep_a_penalty)
+{
+    for (int64_t rows = 150; rows < 154; rows++) {
+        const bl_dataset data = draw_rows(rows, rows, 5, 0, 0.3);
+        const bl_tuned *tuned = tuned_on(&data, settings(BL_SINGLE, 1));
+        double error = 0; /* the expected square, on new rows */
+        for (int64_t j = 0; j < rows; j++)
+            error += pow(tuned->weights[j] * (double)(j + 1) - (j < 5), 2);
+        cr_expect_lt(sqrt(error), 1.2 * held_out_error(tuned));
+    }
+}
+
+Test(tune, a_few_separable_rows_give_no_certainty)
+{
+    for (int64_t rows = 12; rows <= 24; rows += 4) {
+        const bl_dataset data = draw_rows(rows, 2, 1, 2, 0);
+        const bl_tuned *tuned = tuned_on(&data, settings(BL_SINGLE, 1));
+        cr_expect_lt(tuned->candidates[0].held_out.loss, log(2));
+        cr_expect_lt(fabs(tuned->weights[0]), 20);
+    }
+}
+
+Test(tune, heavy_tails_do_not_hide_skill_and_overflow_is_refused)
+{
+    const bl_dataset data = draw_rows(100, 1, 1, 0, 0.01);
+    ((double *)data.values)[7] = ((double *)data.targets)[7] = 300;
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
+    cr_expect(tuned_on(&data, how)->has_skill);
+    ((double *)data.targets)[7] = 1e200;
+    bl_tuned tuned;
+    cr_expect_eq(bl_tune(&pool, &data, NULL, &how, &tuned, NULL), BL_ERR_DATA);
+}
+
+/* Ten rows that are copied are still ten rows. */
+Test(tune, groups_count_as_one_piece_of_evidence_each)
+{
+    enum { GROUPS = 10, ROWS = 1000 };
+    const bl_dataset data = draw_rows(ROWS, 1, 1, 0, 1);
+    int32_t groups[ROWS];
+    for (int i = 0; i < ROWS; i++) {
+        groups[i] = i % GROUPS;
+        ((double *)data.values)[i] = groups[i] - 4.5;
+        ((double *)data.targets)[i] = groups[i] - 4.5 + 3 * (groups[i] % 2 ? 1 : -1);
+    }
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
+    bl_tuned tuned;
+    MUST(bl_tune(&pool, &data, groups, &how, &tuned, &err));
+    cr_expect_lt(tuned.candidates[tuned.chosen].held_out.loss, tuned.guessing.loss);
+    cr_expect_not(tuned.has_skill);
+}
+
+/* Each row has a measurement, stored as offset + unit times its value, and one flag. */
+static double error_on_sparse_rows(double offset, double unit, double flag)
+{
+    enum { ROWS = 600, FLAGS = 200 };
+    int64_t offsets[ROWS + 1] = {0};
+    int32_t indices[2 * ROWS];
+    double values[2 * ROWS], targets[ROWS];
+    for (int64_t i = 0; i < ROWS; i++) {
+        offsets[i + 1] = 2 * i + 2;
+        indices[2 * i] = 0;
+        indices[2 * i + 1] = (int32_t)(1 + i % FLAGS);
+        values[2 * i] = offset + unit * normal(0, i);
+        values[2 * i + 1] = flag;
+        targets[i] = normal(0, i) + normal(1, i % FLAGS) + 0.1 * normal(2, i);
+    }
+    const bl_dataset data = {ROWS,    FLAGS + 1, BL_SPARSE_ROWS,    offsets,
+                             indices, values,    .targets = targets};
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
+    double predictions[ROWS], losses[ROWS], sum = 0;
+    MUST(bl_model_predict(&(bl_model){FLAGS + 1, 0, tuned_on(&data, how)->weights}, &data, &how,
+                          predictions, losses, &err));
+    for (int64_t i = 0; i < ROWS; i++)
+        sum += 2 * losses[i] / ROWS;
+    return sqrt(sum);
+}
+
+Test(tune, sparse_features_may_have_any_units)
+{
+    cr_expect_lt(error_on_sparse_rows(0, 1, 1), 0.15);
+    cr_expect_lt(error_on_sparse_rows(1.6e9, 1e3, 1), 0.15);
+    cr_expect_lt(error_on_sparse_rows(0, 1e30, 1e30), 0.15);
+    cr_expect_lt(error_on_sparse_rows(0, 1e30, 1e-30), 0.15);
+}
+
+Test(tune, predictions_are_the_softmax_of_the_logits)
+{
+    const double values[] = {1, 1000}, weights[] = {log(2), 0, -log(2), 0, 0, 0};
+    const bl_dataset rows = {2, 1, BL_DENSE_ROWS, .values = values, .labels = (int32_t[]){1, 1}};
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
+    double chances[6], losses[2];
+    MUST(bl_model_predict(&(bl_model){1, 3, weights}, &rows, &how, chances, losses, &err));
+    cr_expect_float_eq(chances[0], 4.0 / 7, 1e-15);
+    cr_expect_float_eq(losses[0], log(3.5), 1e-15);
+    cr_expect_float_eq(losses[1], 1000 * log(2), 1e-10);
+    MUST(bl_model_predict(&(bl_model){1, 2, weights}, &rows, &how, chances, losses, &err));
+    cr_expect_float_eq(chances[0], 2.0 / 3, 1e-15);
+    cr_expect_float_eq(losses[0], log(1.5), 1e-15);
+}

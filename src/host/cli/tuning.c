@@ -16,6 +16,16 @@ static bool show_stage(void *context, const char *stage)
     return !cli_interrupted();
 }
 
+/* --quiet must not hide that the answer may be to the wrong question. */
+static void show_warning(void *context, const char *line)
+{
+    (void)context;
+    if (strncmp(line, "warning", strlen("warning")) == 0)
+        fprintf(stderr, "%s\n", line);
+}
+
+static const bl_notes warnings = {show_warning};
+
 /* Leaves `*place` as it is if the flag was not given. */
 static bl_status read_choice(const cli_call *call, const char *flag, const char *choices,
                              int *place, bl_error *err)
@@ -36,9 +46,13 @@ static bl_status read_settings(cli_call *call, bl_fit_settings *settings, bl_err
     int device = BL_DEVICE_AUTO, precision = BL_SINGLE;
     BL_TRY(read_choice(call, "device", "auto|cpu|cuda", &device, err));
     BL_TRY(read_choice(call, "precision", "single|double", &precision, err));
-    *settings = (bl_fit_settings){
-        device, (bl_precision)precision, call->threads, (uint64_t)seed, &call->notes, show_stage,
-        call};
+    *settings = (bl_fit_settings){device,
+                                  (bl_precision)precision,
+                                  call->threads,
+                                  (uint64_t)seed,
+                                  call->quiet ? &warnings : &call->notes,
+                                  show_stage,
+                                  call};
     return BL_OK;
 }
 

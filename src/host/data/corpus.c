@@ -71,7 +71,19 @@ void bl_data_cache_free(bl_data_cache *cache)
 
 static uLong add_bytes(uLong sum, const void *items, int64_t count, size_t size)
 {
-    return items ? crc32_z(sum, items, (size_t)count * size) : sum;
+    enum { PIECES = 8 };
+    const size_t bytes = items ? (size_t)count * size : 0;
+    uLong sums[PIECES];
+    size_t starts[PIECES + 1];
+    for (size_t k = 0; k <= PIECES; k++)
+        starts[k] = bytes * k / PIECES;
+#pragma omp parallel for if (items && count > BL_MANY_CELLS)
+    for (int k = 0; k < PIECES; k++)
+        sums[k] =
+            items ? crc32_z(0, (const Bytef *)items + starts[k], starts[k + 1] - starts[k]) : 0;
+    for (int k = 0; k < PIECES; k++)
+        sum = crc32_combine(sum, sums[k], (z_off_t)(starts[k + 1] - starts[k]));
+    return sum;
 }
 
 static uint64_t digest_of(const bl_dataset parts[PARTS])
@@ -180,6 +192,17 @@ static bl_status trace_rows(const loading *l, entry *out, bl_error *err)
     return BL_OK;
 }
 
+static bl_status name_files(const loading *l, entry *out, bl_error *err)
+{
+    const bl_raw_column *column = bl_raw_find(&l->raw[DATA], "file");
+    const bl_subset rows = l->rows[DATA];
+    const char **files = BL_NEW(&out->pool, const char *, rows.count);
+    for (int64_t i = 0; files && i < rows.count; i++)
+        files[i] = bl_pool_printf(&out->pool, "%s", bl_raw_cell(column, bl_subset_row(rows, i)));
+    out->corpus.files = files;
+    return out->pool.refused_bytes > 0 ? bl_pool_fail(&out->pool, l->request->data, err) : BL_OK;
+}
+
 static bl_status load(loading *l, entry *out, bl_error *err)
 {
     const bl_corpus_request *request = l->request;
@@ -212,6 +235,8 @@ static bl_status load(loading *l, entry *out, bl_error *err)
                               .test = l->rows[TEST].count ? &out->parts[TEST] : NULL,
                               .encoding = encoding,
                               .digest = digest_of(out->parts)};
+    if (encoding->kind == BL_RAW_DOCUMENTS)
+        BL_TRY(name_files(l, out, err));
     return trace_rows(l, out, err);
 }
 

@@ -30,8 +30,9 @@ typedef struct {
     const bl_encoding *encoding;
     const int64_t
         *file_rows; /* where each row of `data` is among the file's; NULL: in its own place */
-    const int32_t *groups; /* a code for each row of `data`, if they were asked for */
-    uint64_t digest;       /* changes when any part does */
+    const char *const *files; /* of documents: the name of each row of `data` */
+    const int32_t *groups;    /* a code for each row of `data`, if they were asked for */
+    uint64_t digest;          /* changes when any part does */
 } bl_corpus;
 
 /* Owns what it has loaded. Safe to share between threads. */

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { FIRST_SLOTS = 16 };
+
 /* Open addressing, at most half full. Most words are settled by their slot alone. */
 typedef struct bl_slot {
     uint64_t head; /* all of a text of up to 8 bytes, and part of a longer one */
@@ -46,7 +48,7 @@ static slot *probe(const bl_dictionary *dictionary, bl_span text, slot key)
 
 static bool double_slots(bl_pool *pool, bl_dictionary *dictionary)
 {
-    const int64_t count = dictionary->slot_count ? 2 * dictionary->slot_count : 16;
+    const int64_t count = dictionary->slot_count ? 2 * dictionary->slot_count : FIRST_SLOTS;
     slot *slots = BL_NEW(pool, slot, count);
     if (!slots)
         return false;
@@ -94,6 +96,38 @@ int32_t bl_dictionary_add(bl_pool *pool, bl_dictionary *dictionary, bl_span text
         *at = key;
     }
     return at->entry - 1;
+}
+
+int32_t *bl_dictionary_settle(bl_pool *pool, bl_dictionary *dictionary)
+{
+    enum { AHEAD = 16 }; /* slots on their way from memory */
+    const int64_t size = bl_dictionary_size(dictionary);
+    int64_t count = FIRST_SLOTS;
+    while (count <= 2 * size)
+        count *= 2;
+    int32_t *firsts = BL_NEW(pool, int32_t, size);
+    slot *slots = BL_NEW(pool, slot, count), keys[AHEAD];
+    if (!firsts || !slots)
+        return NULL;
+    bl_ask_huge_pages(slots, (size_t)count * sizeof *slots);
+    bl_pool_drop(pool, dictionary->slots);
+    dictionary->slots = slots;
+    dictionary->slot_count = count;
+    for (int64_t next = 0; next < size + AHEAD; next++) {
+        slot *key = &keys[next % AHEAD];
+        if (next >= AHEAD) {
+            const int32_t code = (int32_t)(next - AHEAD);
+            slot *at = probe(dictionary, bl_dictionary_text(dictionary, code), *key);
+            if (!at->entry)
+                *at = (slot){key->head, key->hash, code + 1};
+            firsts[code] = at->entry - 1;
+        }
+        if (next < size) {
+            *key = key_of(bl_dictionary_text(dictionary, next));
+            __builtin_prefetch(&slots[home_of(*key, count)]);
+        }
+    }
+    return firsts;
 }
 
 static int compare_texts(const void *a, const void *b)

@@ -31,8 +31,12 @@ int32_t bl_dictionary_find(const bl_dictionary *dictionary, bl_span text);
 /* The code of `text`, which is added if it is new; -1 if there is no memory. */
 int32_t bl_dictionary_add(bl_pool *pool, bl_dictionary *dictionary, bl_span text);
 
-/* Adds `text` under a new code without looking for it, and so that it is never found. */
+/* Adds `text` under a new code without looking for it. It is not found until it is settled. */
 int32_t bl_dictionary_append(bl_pool *pool, bl_dictionary *dictionary, bl_span text);
+
+/* Makes appended texts findable, faster than adding them one by one. Gives for each code the first
+ * with the same text, or NULL if there is no memory. */
+int32_t *bl_dictionary_settle(bl_pool *pool, bl_dictionary *dictionary);
 
 /* Adds to `out`, in byte order, each text whose entry in `uses` is at least `least`. */
 bool bl_dictionary_add_sorted(bl_pool *pool, const bl_dictionary *dictionary, const int64_t *uses,

@@ -1,5 +1,7 @@
 #include "data/file.h"
 
+#include "data/growth.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
@@ -60,6 +62,7 @@ static bl_status read_member(walk *w, const source *in, bl_error *err)
             char *grown = bl_pool_resize(w->pool, w->bytes.data, w->capacity, 1);
             if (!grown)
                 return bl_pool_fail(w->pool, in->path, err);
+            bl_ask_huge_pages(grown, (size_t)w->capacity);
             w->bytes.data = grown;
         }
         char *end = w->bytes.data + w->bytes.size;
@@ -83,6 +86,13 @@ static bool is_hidden(const char *name)
     return false;
 }
 
+/* libarchive finds no member in an empty file, which in a folder is a document all the same. */
+static bl_status visit_empty(walk *w, const char *name, bl_error *err)
+{
+    bl_bytes none = {BL_NEW(w->pool, char, 1), 0};
+    return none.data ? w->visit(w->context, name, &none, err) : bl_pool_fail(w->pool, name, err);
+}
+
 /* `own_name` is given to the visitor for a file that is no archive. */
 static bl_status visit_members(walk *w, source *in, const char *own_name, bl_error *err)
 {
@@ -102,6 +112,8 @@ static bl_status visit_members(walk *w, source *in, const char *own_name, bl_err
         BL_TRY(read_member(w, in, err));
         BL_TRY(w->visit(w->context, name, &w->bytes, err));
     }
+    if (own_name && archive_format(in->archive) == ARCHIVE_FORMAT_EMPTY)
+        BL_TRY(visit_empty(w, own_name, err));
     /* A tar archive ends before its file does, and the checksum comes last. */
     const void *block;
     la_ssize_t count;

@@ -5,6 +5,18 @@
 
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* For an array about to be filled: small pages would cost a quarter of the time of reading a file.
+ * The advice covers whole pages, since realloc could not move a mapping that it had split. */
+static inline void bl_ask_huge_pages(void *items, size_t bytes)
+{
+    if (bytes < (size_t)4 << 20)
+        return;
+    const size_t lead = (uintptr_t)items % (size_t)getpagesize();
+    madvise((char *)items - lead, lead + bytes, MADV_HUGEPAGE);
+}
 
 #define BL_ARRAY(type)           \
     struct {                     \
@@ -21,6 +33,7 @@ static inline bool bl_grow(bl_pool *pool, void *items, int64_t *capacity, int64_
     void *grown = bl_pool_resize(pool, old, room, size);
     if (!grown)
         return false;
+    bl_ask_huge_pages(grown, (size_t)room * size);
     memcpy(items, &grown, sizeof grown);
     *capacity = room;
     return true;

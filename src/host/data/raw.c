@@ -167,12 +167,15 @@ bl_status bl_reading_finish(const bl_reading *reading)
     if (raw->matrix.rows == 0)
         return bl_fail(reading->err, BL_ERR_DATA, "%s is empty: it has no rows", raw->path);
     BL_TRY(check_options(reading));
+    for (int64_t c = 0; c < raw->column_count; c++)
+        BL_TRY(bl_settle_cells(reading, &raw->columns[c]));
     if (!raw->label)
         return BL_OK;
     const bl_dictionary *texts = &raw->label->texts;
     raw->label_numbers = BL_NEW(reading->pool, double, bl_dictionary_size(texts));
     if (!raw->label_numbers)
         return bl_reading_no_memory(reading);
+#pragma omp parallel for if (bl_dictionary_size(texts) > BL_MANY_CELLS)
     for (int64_t code = 0; code < bl_dictionary_size(texts); code++)
         if (!bl_cell_number(bl_dictionary_text(texts, code), raw->decimal_comma,
                             &raw->label_numbers[code]))

@@ -9,6 +9,9 @@
 
 enum { BL_MOST_CLASSES = 50000 };
 
+/* More than this are worth sharing out among threads. */
+enum { BL_MANY_CELLS = 200000 };
+
 typedef enum {
     BL_RAW_SPARSE,   /* LIBSVM, Matrix Market */
     BL_RAW_IMAGES,   /* bytes in IDX or .npy */

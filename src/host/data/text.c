@@ -14,12 +14,14 @@ bool bl_span_is(bl_span span, const char *word)
 
 bool bl_span_is_ascii(bl_span span)
 {
-    uint8_t bits = 0;
-    const int64_t size = bl_span_size(span);
-#pragma omp simd reduction(| : bits)
-    for (int64_t i = 0; i < size; i++)
-        bits |= (uint8_t)span.first[i];
-    return bits < 128;
+    uint64_t bits = 0, word;
+    for (; bl_span_size(span) >= (int64_t)sizeof word; span.first += sizeof word) {
+        memcpy(&word, span.first, sizeof word);
+        bits |= word;
+    }
+    for (const char *at = span.first; at < span.last; at++)
+        bits |= (uint8_t)*at;
+    return (bits & 0x8080808080808080) == 0;
 }
 
 bool bl_span_number(bl_span span, double *value)

@@ -41,7 +41,8 @@ static bl_status write_rows(cleaning_job *job, const char *folder, bl_error *err
     bl_output output;
     BL_TRY(bl_output_open(&output, folder, "rows.csv", err));
     json_t *listed = json_array();
-    fputs("row,score,weight,label,suggested\n", output.file);
+    const char *const *files = job->corpus.files;
+    fprintf(output.file, "row,score,weight,label,suggested%s\n", files ? ",file" : "");
     for (int64_t place = 0; place < job->cleaned.count; place++) {
         line l;
         fill_line(job, place, &l);
@@ -50,6 +51,10 @@ static bl_status write_rows(cleaning_job *job, const char *folder, bl_error *err
         bl_put_csv(output.file, l.label);
         fputc(',', output.file);
         bl_put_csv(output.file, l.suggested);
+        if (files) {
+            fputc(',', output.file);
+            bl_put_csv(output.file, files[job->cleaned.rows[place].row]);
+        }
         fputc('\n', output.file);
         if (place < LISTED)
             json_array_append_new(listed, json_pack("[I f f s s]", (json_int_t)l.row, l.score,

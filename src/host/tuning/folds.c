@@ -55,7 +55,7 @@ bl_status bl_folds_deal(bl_pool *pool, const bl_dataset *data, int64_t rows, con
         fold[i] = unit_fold[groups ? groups[i] : i];
     bl_pool_drop(pool, units);
     bl_pool_drop(pool, unit_fold);
-    *out = (bl_folds){data, rows, (int)bl_min_int(filled, BL_FOLDS), fold};
+    *out = (bl_folds){data, rows, count, (int)bl_min_int(filled, BL_FOLDS), fold};
     return BL_OK;
 }
 

@@ -10,7 +10,8 @@ enum { BL_FOLDS = 5 };
 
 typedef struct {
     const bl_dataset *data;
-    int64_t rows;
+    int64_t rows,
+        units;    /* the codes of the groups are below `units`; without groups it is `rows` */
     int count;    /* BL_FOLDS, unless the rows or groups are fewer */
     int8_t *fold; /* by row */
 } bl_folds;

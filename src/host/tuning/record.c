@@ -13,8 +13,6 @@ void bl_add_finding(bl_record_of_run *record, const char *format, ...)
     va_start(args, format);
     vsnprintf(sentence, sizeof sentence, format, args);
     va_end(args);
-    if (!record->findings)
-        record->findings = json_array();
     json_array_append_new(record->findings, json_string(sentence));
 }
 
@@ -55,7 +53,9 @@ static bl_status write_config(bl_pool *pool, const bl_record_of_run *record, con
     bl_json_set_text(
         config, "title",
         bl_pool_printf(pool, "bilevel %s %s", record->command, basename(record->request->data)));
-    json_object_set(config, "notes", record->findings);
+    json_t *notes = json_copy(record->findings);
+    json_array_extend(notes, record->understood);
+    json_object_set_new(config, "notes", notes);
     json_object_set_new(config, record->command, settings_of(record));
     char *json = json_dumps(config, 0);
     json_decref(config);
@@ -135,25 +135,37 @@ bl_status bl_record_make_room(const bl_record_of_run *record, const bl_folder *f
     return bl_make_folder(bl_record_folder(record, folder->path.text).text, err);
 }
 
+/* What the reader understood goes to the user at once, and into the report. */
+static void pass_on_note(void *context, const char *line)
+{
+    bl_record_of_run *record = context;
+    bl_note(record->settings->notes, "%s", line);
+    json_array_append_new(record->understood, json_string(line + strspn(line, " ")));
+}
+
 bl_status bl_data_command_run(const bl_data_command *command, const bl_corpus_request *request,
                               const bl_fit_settings *settings, const bl_folder *folder,
                               bl_error *err)
 {
     const double start = bl_now();
-    bl_data_cache *cache = bl_data_cache_new(settings->notes);
+    bl_record_of_run record = {command->name, request, settings};
+    bl_data_cache *cache = bl_data_cache_new(&(bl_notes){pass_on_note, &record});
     if (!cache)
         return bl_fail(err, BL_ERR_MEMORY, "no memory to read %s", request->data);
+    record.understood = json_array();
+    record.findings = json_array();
     bl_corpus_request sealed = *request;
     sealed.sealed_test = true;
     bl_corpus corpus;
     bl_status status = bl_corpus_load(cache, &sealed, &corpus, err);
+    record.setup_seconds = bl_now() - start;
 
     bl_pool pool = {0};
-    bl_record_of_run record = {command->name, request, settings, .setup_seconds = bl_now() - start};
     if (status == BL_OK)
         status = command->work(&pool, &corpus, &record, folder, err);
     if (status == BL_OK)
         status = write_record(&record, folder->path.text, err);
+    json_decref(record.understood);
     json_decref(record.findings);
     json_decref(record.tables);
     bl_pool_clear(&pool);

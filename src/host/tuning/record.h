@@ -19,8 +19,9 @@ typedef struct {
     bl_row trace[BL_RECORD_ROWS];
     int steps;
     bl_row metrics;
-    const char *plots;         /* as YAML */
-    json_t *findings, *tables; /* lists of sentences and of tables, for the report; owned */
+    const char *plots; /* as YAML */
+    /* For the report, and owned: two lists of sentences, and one of tables. */
+    json_t *findings, *understood, *tables;
 } bl_record_of_run;
 
 void bl_add_finding(bl_record_of_run *record, const char *format, ...) BL_PRINTF(2, 3);

@@ -9,7 +9,6 @@ enum { MOST_KNOTS = 5, FEATURES_PER_KNOT = 16, MOST_TRIALS = 30 };
 #define FARTHEST 16.0
 #define FIRST_PENALTY 0.02 /* times the mean squared length of a row */
 #define FREE_STRIDE 0.5
-#define PLATEAU_GAIN 0.02 /* the share of the loss that it takes to leave the first minimum */
 
 bl_linear_spec bl_penalty_spec(const bl_design *design, bl_subset train, bl_subset val)
 {
@@ -54,7 +53,7 @@ bl_status bl_search_open(bl_search *search, const bl_design *design, const bl_fo
         validated += val.count;
         BL_TRY(bl_fit_open(&search->fits[search->count++], &spec, BL_FIT_STEERS, device, err));
     }
-    search->prior = design->loss == BL_LOSS_SQUARED ? 0 : 0.5 / (double)validated;
+    search->share = 1 / (double)validated;
     return BL_OK;
 }
 
@@ -199,15 +198,38 @@ static void learn(inverse *h, const double *step, const double *change)
                     : h->at[k][l];
 }
 
-/* A few rows are often separable by luck, and would drive a single penalty to 0. So the weights'
- * scale has a prior with the tail of a half-Cauchy. Gives its cost, and adds its slope. */
-static double prior_cost(const bl_search *search, curve shape, double x, knot_values *slopes)
+/* What a descent lowers, and its slopes at the knots. */
+typedef struct {
+    double value;
+    knot_values slopes;
+} cost;
+
+/* The mean negative log-likelihood, which for numbers has the best variance put in. A single
+ * penalty adds a prior on the weights' scale, with the tail of a half-Cauchy: few rows are often
+ * separable, or fitted exactly, by luck, and a penalty near 0 would then ruin the fit on more. */
+static cost cost_of(const bl_search *search, curve shape, const double *x, double loss,
+                    const double *slope)
 {
-    if (shape.knots > 1)
-        return 0;
-    const double excess = exp(first_penalty(search) - x);
-    slopes->at[0] -= search->prior * excess / (1 + excess);
-    return search->prior * log1p(excess);
+    cost total = {loss, knot_slopes(search, shape, slope)};
+    if (search->design->loss == BL_LOSS_SQUARED) {
+        const double variance = 2 * (loss < 1e-30 ? 1e-30 : loss);
+        total.value = log(variance) / 2;
+        for (int k = 0; k < shape.knots; k++)
+            total.slopes.at[k] /= variance;
+    }
+    if (shape.knots == 1) {
+        const double excess = exp(first_penalty(search) - x[0]);
+        total.value += search->share * log1p(excess) / 2;
+        total.slopes.at[0] -= search->share * excess / (1 + excess) / 2;
+    }
+    return total;
+}
+
+/* The least fall in the cost that counts. */
+static double worthwhile_gain(const bl_search *search)
+{
+    return bl_fit_care_for(search->design).worthwhile *
+           (search->design->loss == BL_LOSS_SQUARED ? 0.5 : search->loss);
 }
 
 /* From where the search stands, which is a single penalty. */
@@ -215,43 +237,42 @@ static bl_status descend(bl_search *search, curve shape, const char *stage, bl_e
 {
     const int size = shape.knots;
     const double start = search->x[0];
-    knot_values heights = {0}, slopes = knot_slopes(search, shape, search->slope);
+    knot_values heights = {0};
+    cost now = cost_of(search, shape, search->x, search->loss, search->slope);
     inverse h = {size};
-    double reach = LONGEST_STEP, cost = search->loss + prior_cost(search, shape, start, &slopes);
+    double reach = LONGEST_STEP;
     for (int k = 0; k < size; k++) {
         heights.at[k] = start;
-        h.at[k][k] = 0.75 * LONGEST_STEP / largest(size, slopes.at);
+        h.at[k][k] = 0.75 * LONGEST_STEP / largest(size, now.slopes.at);
     }
     for (int trial = 0, idle = 0; trial < MOST_TRIALS && idle < 2; trial++) {
         knot_values step = {0}, next = {0}, change = {0};
         for (int k = 0; k < size; k++)
-            step.at[k] = -dot(size, h.at[k], slopes.at);
+            step.at[k] = -dot(size, h.at[k], now.slopes.at);
         const double cut = fmin(1, reach / largest(size, step.at));
         for (int k = 0; k < size; k++) {
             next.at[k] =
                 fmin(fmax(heights.at[k] + cut * step.at[k], start - FARTHEST), start + FARTHEST);
             step.at[k] = next.at[k] - heights.at[k];
         }
-        const double promise = -dot(size, step.at, slopes.at),
-                     worthwhile = bl_fit_care_for(search->design).worthwhile * search->loss;
+        const double promise = -dot(size, step.at, now.slopes.at),
+                     worthwhile = worthwhile_gain(search);
         if (!(promise > (largest(size, step.at) < 0.5 ? worthwhile : 0)))
             break;
         double loss;
         set_trial(search, shape, &next);
         BL_TRY(try_trial(search, stage, &loss, err));
-        knot_values next_slopes = knot_slopes(search, shape, search->trial_slope);
-        const double next_cost = loss + prior_cost(search, shape, next.at[0], &next_slopes);
+        const cost tried = cost_of(search, shape, search->trial, loss, search->trial_slope);
         for (int k = 0; k < size; k++)
-            change.at[k] = next_slopes.at[k] - slopes.at[k];
+            change.at[k] = tried.slopes.at[k] - now.slopes.at[k];
         if (isfinite(dot(size, change.at, change.at)))
             learn(&h, step.at, change.at);
-        idle = fabs(next_cost - cost) < worthwhile ? idle + 1 : 0;
-        reach = next_cost < cost ? LONGEST_STEP : largest(size, step.at) / 2;
-        if (next_cost < cost) {
+        idle = fabs(tried.value - now.value) < worthwhile ? idle + 1 : 0;
+        reach = tried.value < now.value ? LONGEST_STEP : largest(size, step.at) / 2;
+        if (tried.value < now.value) {
             accept_trial(search, loss);
-            cost = next_cost;
             heights = next;
-            slopes = next_slopes;
+            now = tried;
         }
     }
     return BL_OK;
@@ -275,7 +296,8 @@ static bl_status cross_plateau(bl_search *search, bl_error *err)
     double loss;
     set_trial(search, (curve){1}, &(knot_values){{first_penalty(search) - FARTHEST}});
     BL_TRY(try_trial(search, "one penalty", &loss, err));
-    if (!(loss < (1 - PLATEAU_GAIN) * search->loss))
+    if (!(cost_of(search, (curve){1}, search->trial, loss, search->trial_slope).value <
+          cost_of(search, (curve){1}, search->x, search->loss, search->slope).value))
         return BL_OK;
     accept_trial(search, loss);
     return descend(search, (curve){1}, "one penalty", err);

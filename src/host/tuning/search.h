@@ -19,7 +19,7 @@ typedef struct {
     double loss;       /* the mean over its validation folds */
     double *trial, *trial_slope, *part;
     double single; /* the best single x */
-    double prior;  /* the weight of the prior on a single penalty, beside the mean loss */
+    double share;  /* one over the rows that validate */
     double stride; /* of a free step */
 } bl_search;
 

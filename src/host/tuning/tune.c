@@ -14,8 +14,9 @@
 
 #define WORTHWHILE 2e-3 /* the share of the held-out loss that a free step must gain */
 
-/* On so many rows, halving the loss is skill even where heavy tails blunt the standard error. */
-enum { TELLING_ROWS = 20 };
+/* On so many rows or groups, halving the loss is skill even where heavy tails blunt the standard
+ * error. Fewer must gain more. */
+#define TELLING_GROUPS 20.0
 
 /* One fold, held out from a search on the others. */
 typedef struct {
@@ -40,6 +41,9 @@ typedef struct {
     int team; /* threads over the outer folds */
     double start;
     double *losses, *base_losses, *best_losses; /* by held-out row */
+    /* Rows of one group are no independent evidence. Without groups, each row is one. */
+    int64_t *group_of, groups;
+    double *group_sums;
     bl_fit final;
 } tuning;
 
@@ -177,9 +181,12 @@ static double paired_gain(const tuning *t, const double *before, const double *a
     double mean = 0, squares = 0;
     for (int64_t i = 0; i < rows; i++)
         mean += (before[i] - after[i]) / (double)rows;
+    memset(t->group_sums, 0, (size_t)t->groups * sizeof(double));
     for (int64_t i = 0; i < rows; i++)
-        squares += pow(before[i] - after[i] - mean, 2);
-    return mean / sqrt(squares / (double)(rows * (rows - 1)));
+        t->group_sums[t->group_of[i]] += (before[i] - after[i] - mean) / (double)rows;
+    for (int64_t g = 0; g < t->groups; g++)
+        squares += t->group_sums[g] * t->group_sums[g];
+    return t->groups > 1 ? mean / sqrt(squares * (double)t->groups / (double)(t->groups - 1)) : 0;
 }
 
 static void choose_latest(tuning *t)
@@ -228,7 +235,8 @@ static bl_status choose_penalties(tuning *t, bl_error *err)
     int origin = 0;
     if (bl_has_curve(&t->out->design)) {
         BL_TRY(add_candidate(t, BL_PENALTY_CURVE, err));
-        if (paired_gain(t, t->best_losses, t->losses) > 1)
+        if (improves_on(t, t->out->candidates[0].held_out.loss) &&
+            paired_gain(t, t->best_losses, t->losses) > 1)
             choose_latest(t);
         /* Free penalties do better from a fresh start, where the data is small enough for one. */
         if (t->out->chosen == 0 || t->out->outer_folds > 1)
@@ -264,9 +272,10 @@ static bl_status compare_with_guessing(tuning *t, bl_error *err)
             out->guessing.loss += loss * pow(out->design.target_scale, 2) / rows;
             out->guessing.accuracy += (data->labels[row] == commonest) / rows;
         }
+    const double telling = exp2(-fmax(1, TELLING_GROUPS / (double)t->groups));
     out->has_skill = paired_gain(t, t->base_losses, t->best_losses) > 2 ||
-                     (rows >= TELLING_ROWS &&
-                      out->candidates[out->chosen].held_out.loss < out->guessing.loss / 2);
+                     (t->groups > 2 &&
+                      out->candidates[out->chosen].held_out.loss < telling * out->guessing.loss);
     return BL_OK;
 }
 
@@ -302,6 +311,31 @@ static bl_status refit(bl_pool *pool, tuning *t, bl_error *err)
     return BL_OK;
 }
 
+/* Numbers the held-out rows, and their groups. */
+static bl_status list_held_out(tuning *t, const int32_t *codes, bl_error *err)
+{
+    bl_tuned *out = t->out;
+    for (outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++) {
+        fold->first = out->held_out_rows;
+        out->held_out_rows += fold->rows.count;
+    }
+    double **by_row[] = {&t->losses, &t->base_losses, &t->best_losses, &t->group_sums};
+    for (size_t i = 0; i < sizeof by_row / sizeof *by_row; i++)
+        *by_row[i] = BL_NEW(&t->pool, double, out->held_out_rows);
+    t->group_of = BL_NEW(&t->pool, int64_t, out->held_out_rows);
+    int64_t *numbers = BL_NEW(&t->pool, int64_t, t->folds.units); /* from 1 */
+    if (!numbers || !t->group_of || t->pool.refused_bytes > 0)
+        return bl_pool_fail(&t->pool, "the held-out losses", err);
+    for (const outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++)
+        for (int64_t i = 0; i < fold->rows.count; i++) {
+            int64_t *number = &numbers[codes ? codes[fold->rows.rows[i]] : fold->rows.rows[i]];
+            *number = *number ? *number : ++t->groups;
+            t->group_of[fold->first + i] = *number - 1;
+        }
+    bl_pool_drop(&t->pool, numbers);
+    return BL_OK;
+}
+
 static bl_status tune(bl_pool *pool, tuning *t, const int32_t *groups, bl_error *err)
 {
     bl_tuned *out = t->out;
@@ -310,15 +344,7 @@ static bl_status tune(bl_pool *pool, tuning *t, const int32_t *groups, bl_error 
     BL_TRY(bl_folds_deal(&t->pool, data, data->rows, groups, t->settings->seed, &t->folds, err));
     count_folds(t);
     BL_TRY(each_fold(t, open_fold, err));
-    for (outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++) {
-        fold->first = out->held_out_rows;
-        out->held_out_rows += fold->rows.count;
-    }
-    t->losses = BL_NEW(&t->pool, double, 3 * out->held_out_rows);
-    if (!t->losses)
-        return bl_pool_fail(&t->pool, "the held-out losses", err);
-    t->base_losses = t->losses + out->held_out_rows;
-    t->best_losses = t->base_losses + out->held_out_rows;
+    BL_TRY(list_held_out(t, groups, err));
     BL_TRY(choose_penalties(t, err));
     BL_TRY(compare_with_guessing(t, err));
     return refit(pool, t, err);

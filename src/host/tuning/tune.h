@@ -30,7 +30,7 @@ typedef struct {
     int64_t held_out_rows;
     int outer_folds, inner_folds;
     bl_score guessing; /* of the classes' shares, or the mean */
-    bool has_skill;    /* it beats guessing by two standard errors */
+    bool has_skill;    /* it beats guessing beyond doubt */
 
     double seconds, calls;
     bl_fit_place device;

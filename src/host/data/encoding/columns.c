@@ -15,25 +15,34 @@ typedef struct {
     int64_t count;
 } moments;
 
+static void measure_cell(moments *m, double value)
+{
+    if (isnan(value))
+        return;
+    if (m->count++ == 0)
+        m->first = m->low = m->high = value;
+    const double offset = value - m->first;
+    m->sum += offset;
+    m->squares += offset * offset;
+    m->low = value < m->low ? value : m->low;
+    m->high = value > m->high ? value : m->high;
+}
+
 static moments *measure_numbers(const bl_coding *coding)
 {
+    enum { BAND = 128 }; /* columns for one thread */
     const bl_dataset *matrix = &coding->raw->matrix;
-    moments *all = BL_NEW(coding->scratch, moments, matrix->features);
-    for (int64_t i = 0; all && i < coding->rows.count; i++) {
-        const double *row = matrix->values + bl_subset_row(coding->rows, i) * matrix->features;
-        for (int64_t j = 0; j < matrix->features; j++) {
-            moments *m = &all[j];
-            if (isnan(row[j]))
-                continue;
-            if (m->count++ == 0)
-                m->first = m->low = m->high = row[j];
-            const double offset = row[j] - m->first;
-            m->sum += offset;
-            m->squares += offset * offset;
-            m->low = row[j] < m->low ? row[j] : m->low;
-            m->high = row[j] > m->high ? row[j] : m->high;
+    const int64_t width = matrix->features;
+    moments *all = BL_NEW(coding->scratch, moments, width);
+    if (!all)
+        return NULL;
+#pragma omp parallel for schedule(dynamic) if (width > BAND && matrix->rows * width > BL_MANY_CELLS)
+    for (int64_t first = 0; first < width; first += BAND)
+        for (int64_t i = 0; i < coding->rows.count; i++) {
+            const double *row = matrix->values + bl_subset_row(coding->rows, i) * width;
+            for (int64_t j = first; j < first + BAND && j < width; j++)
+                measure_cell(&all[j], row[j]);
         }
-    }
     return all;
 }
 
@@ -86,12 +95,12 @@ bl_status bl_check_default_label(const bl_coding *coding)
     if (!raw->label_by_default || rows < COUNTED_ROWS ||
         bl_dictionary_size(&raw->label->texts) < rows)
         return BL_OK;
-    /* No text recurs, so they stand in the order of the rows. */
-    const double *values = raw->label_numbers;
+    const double first = floor(raw->label_numbers[raw->label->codes.items[0]]);
     bool counts = true, named = has_id_name(raw->label->name);
-    for (int64_t i = 0; i < rows; i++) {
-        counts &= values[i] == floor(values[0]) + (double)i;
-        named &= values[i] == floor(values[i]) || isnan(values[i]);
+    for (int64_t i = 0; i < rows && (counts || named); i++) {
+        const double value = raw->label_numbers[raw->label->codes.items[i]];
+        counts &= value == first + (double)i;
+        named &= value == floor(value) || isnan(value);
     }
     if (counts || named)
         return bl_fail(coding->err, BL_ERR_DATA,

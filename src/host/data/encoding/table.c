@@ -66,36 +66,54 @@ static inline int32_t encode_cell(const joined *j, const double *numbers, int64_
     return j->first;
 }
 
-static bl_status encode_rows(const bl_coding *coding, const joined_list *list, bl_dataset *out)
+/* Into `dense`, which is zeroed, or else `sparse`. */
+static bl_status encode_row(const bl_coding *coding, const joined_list *list, int64_t i,
+                            double *dense, bl_sparse_builder *sparse, bl_error *err)
 {
     const bl_dataset *matrix = &coding->raw->matrix;
-    const bool dense = out->features <= DENSE_GROWTH * list->count + ALWAYS_DENSE;
-    double *values = dense ? BL_NEW(coding->pool, double, out->rows * out->features) : NULL;
-    if (dense && !values)
-        return bl_coding_no_memory(coding);
-    bl_sparse_builder sparse = {0};
-    for (int64_t i = 0; i < out->rows; i++) {
-        const int64_t row = bl_subset_row(coding->rows, i);
-        const double *numbers = matrix->values + row * matrix->features;
-        for (const joined *j = list->items; j < list->items + list->count; j++) {
-            double value;
-            const int32_t feature = encode_cell(j, numbers, row, &value);
-            if (isinf(value))
-                return bl_raw_fail(coding->raw, row, coding->err,
-                                   "`%s` is too far from the training data's values",
-                                   j->column->name);
-            if (feature >= 0 && dense)
-                values[i * out->features + feature] = value;
-            else if (feature >= 0 && !bl_sparse_add(coding->pool, &sparse, feature, value))
-                return bl_coding_no_memory(coding);
-        }
-        if (!dense && !bl_sparse_end_row(coding->pool, &sparse, NULL))
+    const int64_t row = bl_subset_row(coding->rows, i);
+    const double *numbers = matrix->values + row * matrix->features;
+    for (const joined *j = list->items; j < list->items + list->count; j++) {
+        double value;
+        const int32_t feature = encode_cell(j, numbers, row, &value);
+        if (isinf(value))
+            return bl_raw_fail(coding->raw, row, err,
+                               "`%s` is too far from the training data's values", j->column->name);
+        if (feature >= 0 && dense)
+            dense[feature] = value;
+        else if (feature >= 0 && !bl_sparse_add(coding->pool, sparse, feature, value))
             return bl_coding_no_memory(coding);
     }
+    return dense || bl_sparse_end_row(coding->pool, sparse, NULL) ? BL_OK
+                                                                  : bl_coding_no_memory(coding);
+}
+
+static bl_status encode_sparse(const bl_coding *coding, const joined_list *list, bl_dataset *out)
+{
+    bl_sparse_builder rows = {0};
+    if (!bl_sparse_reserve(coding->pool, &rows, out->rows, out->rows * list->count))
+        return bl_coding_no_memory(coding);
+    for (int64_t i = 0; i < out->rows; i++)
+        BL_TRY(encode_row(coding, list, i, NULL, &rows, coding->err));
+    return bl_sparse_finish(coding->pool, &rows, out) ? BL_OK : bl_coding_no_memory(coding);
+}
+
+static bl_status encode_dense(const bl_coding *coding, const joined_list *list, bl_dataset *out)
+{
+    double *values = BL_NEW(coding->pool, double, out->rows * out->features);
+    if (!values)
+        return bl_coding_no_memory(coding);
+    bl_ask_huge_pages(values, (size_t)(out->rows * out->features) * sizeof *values);
+    int64_t faulty = out->rows;
+#pragma omp parallel for reduction(min : faulty) if (out->rows * list->count > BL_MANY_CELLS)
+    for (int64_t i = 0; i < out->rows; i++)
+        if (encode_row(coding, list, i, values + i * out->features, NULL, NULL) != BL_OK &&
+            i < faulty)
+            faulty = i;
     out->storage = BL_DENSE_ROWS;
     out->values = values;
-    return dense || bl_sparse_finish(coding->pool, &sparse, out) ? BL_OK
-                                                                 : bl_coding_no_memory(coding);
+    /* The first faulty row is done again, for its message. */
+    return faulty < out->rows ? encode_row(coding, list, faulty, values, NULL, coding->err) : BL_OK;
 }
 
 static const char *name_feature(bl_pool *pool, const bl_column *column, int64_t k)
@@ -118,5 +136,7 @@ bl_status bl_encode_table(const bl_coding *coding, const bl_encoding *encoding, 
         for (int64_t k = 0; k < bl_column_features(list.items[c].column); k++)
             if (!(*names++ = name_feature(coding->pool, list.items[c].column, k)))
                 return bl_coding_no_memory(coding);
-    return encode_rows(coding, &list, out);
+    return out->features <= DENSE_GROWTH * list.count + ALWAYS_DENSE
+               ? encode_dense(coding, &list, out)
+               : encode_sparse(coding, &list, out);
 }

@@ -192,8 +192,9 @@ bl_raw_column *bl_add_column(const bl_reading *reading, const char *name, bl_rol
 bl_status bl_add_cell(const bl_reading *reading, bl_raw_column *column, bl_span text)
 {
     const int64_t known = bl_dictionary_size(&column->texts);
-    /* So many labels are targets, and looking each one up would take longer than parsing it. */
-    const int32_t code = column->role == BL_ROLE_LABEL && known > BL_MOST_CLASSES
+    /* So many texts are identifiers or targets, and looking each one up now would take longer than
+     * parsing its row. */
+    const int32_t code = known > BL_MOST_CLASSES
                              ? bl_dictionary_append(reading->pool, &column->texts, text)
                              : bl_dictionary_add(reading->pool, &column->texts, text);
     if (code == known && !bl_cell_is_utf8(text))
@@ -201,6 +202,19 @@ bl_status bl_add_cell(const bl_reading *reading, bl_raw_column *column, bl_span 
                            "the text in `%s` is not UTF-8; save the file as UTF-8", column->name);
     if (code < 0 || !BL_PUSH(reading->pool, column->codes, code))
         return bl_reading_no_memory(reading);
+    return BL_OK;
+}
+
+bl_status bl_settle_cells(const bl_reading *reading, bl_raw_column *column)
+{
+    if (column == reading->raw->label || bl_dictionary_size(&column->texts) <= BL_MOST_CLASSES)
+        return BL_OK;
+    int32_t *firsts = bl_dictionary_settle(reading->pool, &column->texts);
+    if (!firsts)
+        return bl_reading_no_memory(reading);
+    for (int64_t i = 0; i < column->codes.count; i++)
+        column->codes.items[i] = firsts[column->codes.items[i]];
+    bl_pool_drop(reading->pool, firsts);
     return BL_OK;
 }
 

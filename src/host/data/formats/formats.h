@@ -48,5 +48,8 @@ bl_raw_column *bl_add_column(const bl_reading *reading, const char *name, bl_rol
 bl_status bl_add_cell(const bl_reading *reading, bl_raw_column *column, bl_span text);
 bl_status bl_add_number_cell(const bl_reading *reading, bl_raw_column *column, double number);
 
+/* After its last cell, gives a column's equal cells equal codes. */
+bl_status bl_settle_cells(const bl_reading *reading, bl_raw_column *column);
+
 /* Checks the result and derives what all formats have in common. */
 bl_status bl_reading_finish(const bl_reading *reading);

@@ -21,6 +21,14 @@ static inline bool bl_sparse_add(bl_pool *pool, bl_sparse_builder *rows, int32_t
     return BL_PUSH(pool, rows->indices, index) && BL_PUSH(pool, rows->values, value);
 }
 
+/* Spares the growing, where the number of entries is about known. */
+static inline bool bl_sparse_reserve(bl_pool *pool, bl_sparse_builder *rows, int64_t count,
+                                     int64_t entries)
+{
+    return BL_RESERVE(pool, rows->offsets, count + 1) && BL_RESERVE(pool, rows->indices, entries) &&
+           BL_RESERVE(pool, rows->values, entries);
+}
+
 /* Sorts the row. `repeated`, which may be NULL, gets an index that occurs twice in it, or -1. */
 bool bl_sparse_end_row(bl_pool *pool, bl_sparse_builder *rows, int32_t *repeated);
 

@@ -16,7 +16,8 @@ typedef struct {
     const bl_reading *reading;
     bl_csv csv;
     BL_ARRAY(double) numbers;
-    bool found_text; /* in a column that this pass took for numbers */
+    BL_ARRAY(int64_t) places, texts; /* the columns of numbers, and those whose text is kept */
+    bool found_text;                 /* in a column that this pass took for numbers */
 } table;
 
 static bl_status fail_not_number(const bl_reading *reading, const bl_raw_column *column,
@@ -63,14 +64,13 @@ static bl_status read_row(table *t)
         return bl_reading_no_memory(reading);
     double *numbers = t->numbers.items + t->numbers.count;
     t->numbers.count += raw->matrix.features;
-    for (int64_t c = 0; c < raw->column_count; c++) {
-        bl_raw_column *column = &raw->columns[c];
-        const bl_span cell = csv->cells.items[c];
-        if (column->has_text)
-            BL_TRY(bl_add_cell(reading, column, cell));
-        if (column->role != BL_ROLE_NUMBER ||
-            read_number(cell, raw->decimal_comma, &numbers[column->place]))
+    for (const int64_t *c = t->texts.items; c < t->texts.items + t->texts.count; c++)
+        BL_TRY(bl_add_cell(reading, &raw->columns[*c], csv->cells.items[*c]));
+    for (int64_t place = 0; place < t->places.count; place++) {
+        const bl_span cell = csv->cells.items[t->places.items[place]];
+        if (read_number(cell, raw->decimal_comma, &numbers[place]))
             continue;
+        bl_raw_column *column = &raw->columns[t->places.items[place]];
         if (reading->options->like)
             return fail_not_number(reading, column, raw->lines.count - 1, cell);
         column->role = BL_ROLE_CATEGORY;
@@ -82,10 +82,14 @@ static bl_status read_row(table *t)
 static bl_status read_rows(table *t, bl_text start, int64_t most)
 {
     bl_raw *raw = t->reading->raw;
-    for (bl_raw_column *column = raw->columns; column < raw->columns + raw->column_count;
-         column++) {
+    t->places.count = t->texts.count = 0;
+    for (int64_t c = 0; c < raw->column_count; c++) {
+        bl_raw_column *column = &raw->columns[c];
         column->has_text |= column->role == BL_ROLE_CATEGORY;
         column->codes.count = 0;
+        if ((column->has_text && !BL_PUSH(t->reading->pool, t->texts, c)) ||
+            (column->role == BL_ROLE_NUMBER && !BL_PUSH(t->reading->pool, t->places, c)))
+            return bl_reading_no_memory(t->reading);
     }
     bl_place_columns(raw);
     t->csv.text = start;
@@ -121,7 +125,9 @@ static bl_status refuse_stray_words(const bl_reading *reading, const bl_raw_colu
     if (!kinds)
         return bl_reading_no_memory(reading);
     int64_t distinct[CELL_KINDS] = {0}, cells[CELL_KINDS] = {0}, stray = -1;
-    for (int64_t code = 0; code < bl_dictionary_size(&column->texts); code++) {
+    const int64_t texts = bl_dictionary_size(&column->texts);
+#pragma omp parallel for reduction(+ : distinct) if (texts > BL_MANY_CELLS)
+    for (int64_t code = 0; code < texts; code++) {
         kinds[code] = kind_of(bl_dictionary_text(&column->texts, code), raw->decimal_comma);
         distinct[kinds[code]]++;
     }
