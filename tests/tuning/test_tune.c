@@ -209,13 +209,21 @@ Test(tune, as_many_features_as_rows_keep_a_penalty)
     }
 }
 
-Test(tune, a_few_separable_rows_give_no_certainty)
+Test(tune, a_few_separable_rows_do_better_than_guessing)
 {
+    enum { MORE = 1000 };
+    const bl_dataset more = draw_rows(MORE, 2, 1, 2, 0);
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
     for (int64_t rows = 12; rows <= 24; rows += 4) {
         const bl_dataset data = draw_rows(rows, 2, 1, 2, 0);
-        const bl_tuned *tuned = tuned_on(&data, settings(BL_SINGLE, 1));
+        const bl_tuned *tuned = tuned_on(&data, how);
         cr_expect_lt(tuned->candidates[0].held_out.loss, log(2));
-        cr_expect_lt(fabs(tuned->weights[0]), 20);
+        double chances[MORE], losses[MORE], mean = 0;
+        MUST(bl_model_predict(&(bl_model){2, 2, tuned->weights}, &more, &how, chances, losses,
+                              &err));
+        for (int i = 0; i < MORE; i++)
+            mean += losses[i] / MORE;
+        cr_expect_lt(mean, log(2));
     }
 }
 

@@ -214,14 +214,13 @@ static bl_status free_the_penalties(tuning *t, double lowest, bl_error *err)
 {
     bl_tuned *out = t->out;
     const int patience = out->outer_folds > 1 ? 3 : 1;
-    const double base = out->candidates[out->chosen].held_out.loss;
     memcpy(t->base_losses, t->best_losses, (size_t)out->held_out_rows * sizeof(double));
     for (int step = 0, idle = 0; step < BL_FREE_STEPS && idle < patience; step++) {
         BL_TRY(add_candidate(t, BL_FREE_PENALTIES, err));
         const double loss = out->candidates[out->candidate_count - 1].held_out.loss;
         idle = loss < (1 - WORTHWHILE) * lowest ? 0 : idle + 1;
         lowest = fmin(lowest, loss);
-        if (loss < out->candidates[out->chosen].held_out.loss && improves_on(t, base) &&
+        if (improves_on(t, out->candidates[out->chosen].held_out.loss) &&
             paired_gain(t, t->base_losses, t->losses) > 2)
             choose_latest(t);
     }

@@ -96,7 +96,7 @@ bl_status bl_check_default_label(const bl_coding *coding)
         bl_dictionary_size(&raw->label->texts) < rows)
         return BL_OK;
     const double first = floor(raw->label_numbers[raw->label->codes.items[0]]);
-    bool counts = true, named = has_id_name(raw->label->name);
+    bool counts = raw->column_count > 2, named = has_id_name(raw->label->name);
     for (int64_t i = 0; i < rows && (counts || named); i++) {
         const double value = raw->label_numbers[raw->label->codes.items[i]];
         counts &= value == first + (double)i;

@@ -1,5 +1,6 @@
 /* LIBSVM and svmlight: a line is `label [qid:N] index:value ... [# comment]`. */
 #include "core/number.h"
+#include "data/formats/cell.h"
 #include "data/formats/formats.h"
 #include "data/formats/sparse.h"
 
@@ -53,8 +54,8 @@ bool bl_libsvm_detect(bl_text text)
         int64_t index;
         double value;
         const bl_span label = take_label(&line);
-        if (has(label, ';') || (has(label, ',') && has(label, '-')) ||
-            !take_pair(&line, &index, &value))
+        if (has(label, ';') || (has(label, ',') && (has(label, '-') || has(label, '/'))) ||
+            bl_cell_date(label, &value) || !take_pair(&line, &index, &value))
             continue;
         bool pairs = true;
         while (pairs && bl_span_word(&line, &word))
