@@ -78,6 +78,17 @@ Test(solver_defaults, single_loops_take_steps_that_a_stiff_problem_allows)
             expect_descent(problems[p], rounds[i], 1000);
 }
 
+Test(device_solver_defaults, a_fixed_step_that_the_data_cannot_bear_is_named)
+{
+    for (int i = 0; i < 4; i++) {
+        const bool stiff = i % 2;
+        bl_run *run = test_run("{problem: %s, network: {agents: 3}, solver: %s}",
+                               on_sample("regularize", stiff ? 50 : 1), i < 2 ? "sldbo" : "soba");
+        cr_expect_eq(strstr(run->solver.remark, "give a step_size below") != NULL, stiff);
+        cr_expect_eq(test_metric(run, "calls"), 0);
+    }
+}
+
 static double calls_to_converge(const char *solver)
 {
     bl_run *run =

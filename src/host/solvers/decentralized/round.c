@@ -1,5 +1,7 @@
 #include "solvers/decentralized/round.h"
 
+#include "core/number.h"
+
 #include <stdio.h>
 
 #define SMALL_STEP 0.01
@@ -103,6 +105,35 @@ bl_status bl_round_create(bl_solver *solver, bl_error *err)
     bl_resample(problem, 0);
     solver->step = bl_end(plan);
     return bl_plan_status(plan, err);
+}
+
+/* The Hessian's diagonal bounds its largest eigenvalue from below. This is no part of the method,
+ * so it is not counted. */
+bl_status bl_round_warm_up(bl_solver *solver, bl_error *err)
+{
+    const bl_round *round = solver->self;
+    const bl_round_rule *rule = solver->type->preset;
+    bl_problem *problem = round->problem;
+    bl_plan *plan = round->plan;
+    if (rule->steps == bl_round_unit_steps || !isnan(given_step(round->options, BL_Y)) ||
+        !problem->ops->diagonal)
+        return BL_OK;
+    const bl_cost cost = *bl_plan_cost(plan);
+    bl_begin(plan);
+    bl_linearize(problem, solver->point);
+    bl_diagonal(problem, solver->point, round->d[BL_Y]);
+    const bl_num largest = bl_problem_mean(problem, bl_largest(plan, round->d[BL_Y]));
+    BL_TRY(bl_replay(plan, bl_end(plan), 1, err));
+    *bl_plan_cost(plan) = cost;
+    double curvature;
+    BL_TRY(bl_read_number(plan, largest, &curvature, err));
+    if (round->s[BL_Y].factor * curvature > 2)
+        snprintf(
+            solver->remark, sizeof solver->remark,
+            "the default step is too long for this data, whose curvature is at least %s: give a "
+            "step_size below %s, or standardise the features",
+            bl_format_rounded(curvature, 2).text, bl_format_rounded(0.5 / curvature, 1).text);
+    return BL_OK;
 }
 
 typedef struct {

@@ -39,11 +39,14 @@ typedef struct {
 } bl_round_rule;
 
 bl_status bl_round_create(bl_solver *solver, bl_error *err);
+/* Remarks on a default step that is too long for the data. */
+bl_status bl_round_warm_up(bl_solver *solver, bl_error *err);
 
 /* The fields of a solver type, from its rule and its own option tables (or NULL). */
 #define BL_ROUND_SOLVER(record, steps, ...)                                       \
     .options = {sizeof(bl_round_options), {steps, bl_round_common, __VA_ARGS__}}, \
-    .preset = &(const bl_round_rule){record, steps}, .create = bl_round_create
+    .preset = &(const bl_round_rule){record, steps}, .create = bl_round_create,   \
+    .warm_up = bl_round_warm_up
 
 static inline bl_point bl_point_of(const bl_vec blocks[BL_BLOCKS])
 {
