@@ -101,7 +101,7 @@ Test(device_plugins, a_rewritten_solver_has_the_trace_of_the_built_in_one)
             sessions[own] = test_session(
                 study,
                 "{%s, solver: {name: %s, batch: %s}, run: {precision: double, solve: never}}",
-                cases[i][0], own ? "my-soba" : "soba", cases[i][1]);
+                cases[i][0], own ? "my-soba" : "soba, step_size: 0.01", cases[i][1]);
             MUST(bl_session_step(sessions[own], 6, &err));
             MUST(bl_session_measure(sessions[own], false, &states[own], &err));
         }

@@ -148,7 +148,8 @@ Test(device_ranks, one_agent_that_diverges_stops_all_ranks_at_the_same_step)
     expect_alike_on(2, 1e-12,
                     "problem: {name: quadratic, given: {A: [[[1]], [[1e15]]], B: [[[1]], [[1]]],\n"
                     "  b: [[0], [1]], c: [[1], [1]], d: [[0], [0]]}}\n"
-                    "run: {steps: 50}\nnetwork: {agents: 2, drop: 0.999}\nsolver: d-soba\n");
+                    "run: {steps: 50}\nnetwork: {agents: 2, drop: 0.999}\n"
+                    "solver: {name: d-soba, step_size: 0.01}\n");
     cr_expect(strstr(file_text("several/summary.json", NULL), "diverged"));
 }
 
