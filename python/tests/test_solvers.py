@@ -50,7 +50,8 @@ class Soba(bilevel.Solver):
 )
 def test_a_rewritten_solver_follows_the_built_in_one(problem: object) -> None:
     run = {"steps": 25, "precision": "double", "solve": "never"}
-    mine, ours = bilevel.run({"problem": problem, "solver": [Soba, "soba"], "run": run})
+    solvers = [Soba, {"name": "soba", "step_size": 0.01}]
+    mine, ours = bilevel.run({"problem": problem, "solver": solvers, "run": run})
     np.testing.assert_allclose(mine.x, ours.x, atol=1e-12)
     np.testing.assert_allclose(mine.y, ours.y, atol=1e-12)
     assert np.any(mine.y)
