@@ -22,6 +22,13 @@ static bl_status open_network(bench_context *bench, const char *topology, int ag
     return BL_OK;
 }
 
+static double far_links(const char *topology, int agents)
+{
+    if (strcmp(topology, "exponential") == 0)
+        return 2 * log2(agents);
+    return strcmp(topology, "random-regular") == 0 ? 4 : 0;
+}
+
 /* b = W (b - a d) on each topology. */
 static bl_status time_gossip(bench_context *bench, int agents, int length, bl_error *err)
 {
@@ -43,7 +50,10 @@ static bl_status time_gossip(bench_context *bench, int agents, int length, bl_er
         bl_begin(plan);
         bl_gossip(network, (bl_gossip_call){b, BL_SUM(bl_plus(b), bl_less(a, d))});
         bl_network_free(network);
-        const bench_work work = {.read = 2 * bytes, .written = bytes, .footprint = 2 * bytes};
+        bench_work work = {.read = 2 * bytes, .written = bytes, .footprint = 2 * bytes};
+        /* Neighbours that lie far off cost a gather each, unless the rows are cut into pieces. */
+        if (length < 256)
+            work.gathers = far_links(topologies[t], agents) * bytes / 64;
         BL_TRY(bench_program(bench, label, bl_end(plan), work, err));
     }
     return BL_OK;

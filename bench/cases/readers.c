@@ -1,36 +1,36 @@
 /* The readers: `parse` is a file read as it was written, and `load` adds fitting and encoding. */
-#include "core/output.h"
-#include "harness/bench.h"
+#include "harness/files.h"
 #include "math/random.h"
-
-#include <stdlib.h>
 
 typedef struct {
     const char *label;
-    void (*write_row)(FILE *, uint64_t row);
-    uint64_t rows;
+    bench_line *write_row;
+    int64_t rows;
 } text_job;
 
 static const bl_stream stream = {1, BL_PURPOSE('r', 'e', 'a', 'd')};
 
-static void write_decimals(FILE *file, uint64_t row)
+static void write_decimals(FILE *file, uint64_t row, const void *context)
 {
+    (void)context;
     for (uint64_t j = 0; j < 10; j++)
         fprintf(file, "%.6f,", bl_random_normal(stream, row, j));
     fputs(row % 2 ? "yes\n" : "no\n", file);
 }
 
 /* Four pixels in five are 0, as in MNIST. */
-static void write_pixels(FILE *file, uint64_t row)
+static void write_pixels(FILE *file, uint64_t row, const void *context)
 {
+    (void)context;
     for (uint64_t j = 0; j < 784; j++)
         fprintf(file, "%d,", (int)fmax(0, (double)bl_random_below(stream, row, j, 1280) - 1024));
     fprintf(file, "%d\n", (int)(row % 10));
 }
 
 /* A unique name, one of 5,000 quoted towns, two numbers and a target. */
-static void write_records(FILE *file, uint64_t row)
+static void write_records(FILE *file, uint64_t row, const void *context)
 {
+    (void)context;
     if (row == 0)
         fputs("name,town,size,age,price\n", file);
     fprintf(file, "user%d,\"town %d\",%.4f,%d,%.6f\n", (int)row,
@@ -38,8 +38,9 @@ static void write_records(FILE *file, uint64_t row)
             (int)bl_random_below(stream, row, 2, 100), bl_random_normal(stream, row, 3));
 }
 
-static void write_libsvm(FILE *file, uint64_t row)
+static void write_libsvm(FILE *file, uint64_t row, const void *context)
 {
+    (void)context;
     fprintf(file, "%d", (int)(row % 3));
     for (uint64_t j = 0; j < 8; j++)
         fprintf(file, " %d:%.4f",
@@ -72,8 +73,7 @@ static bl_status load(void *request, int64_t times, bl_error *err)
     return BL_OK;
 }
 
-static bl_status time_text(bench_context *bench, const text_job *job, const char *folder,
-                           bl_error *err)
+static bl_status time_text(bench_context *bench, const text_job *job, bl_error *err)
 {
     const char *parsing = bl_pool_printf(&bench->pool, "%s/parse", job->label);
     const char *loading = bl_pool_printf(&bench->pool, "%s/load", job->label);
@@ -81,13 +81,10 @@ static bl_status time_text(bench_context *bench, const text_job *job, const char
         return bl_pool_fail(&bench->pool, "a label", err);
     if (!bench_wants(bench, parsing) && !bench_wants(bench, loading))
         return BL_OK;
-    bl_output output;
-    BL_TRY(bl_output_open(&output, folder, "data", err));
-    for (uint64_t row = 0; row < job->rows; row++)
-        job->write_row(output.file, row);
-    BL_TRY(bl_output_commit(&output, err));
-    bl_corpus_request request = {output.path.text, .task = BL_TASK_GUESS};
-    BL_TRY(bench_call(bench, parsing, parse, output.path.text, (bench_work){0}, err));
+    const char *path;
+    BL_TRY(bench_write(bench, job->label, job->write_row, NULL, job->rows, &path, err));
+    bl_corpus_request request = {path, .task = BL_TASK_GUESS};
+    BL_TRY(bench_call(bench, parsing, parse, (void *)path, (bench_work){0}, err));
     return bench_call(bench, loading, load, &request, (bench_work){0}, err);
 }
 
@@ -98,14 +95,9 @@ BENCH_CASE(text, "read/text")
                                     {"pixels-3e4-rows-55MB", write_pixels, 30000},
                                     {"records-1e6-rows-43MB", write_records, 1000000},
                                     {"libsvm-1e6-rows-104MB", write_libsvm, 1000000}};
-    bl_path folder = bl_path_in(P_tmpdir, "bilevel-bench-XXXXXX");
-    if (!mkdtemp(folder.text))
-        return bl_fail(err, BL_ERR_IO, "cannot make a folder in " P_tmpdir);
-    bl_status status = BL_OK;
-    for (size_t i = 0; status == BL_OK && i < sizeof jobs / sizeof *jobs; i++)
-        status = time_text(bench, &jobs[i], folder.text, err);
-    bl_remove_tree(folder.text, NULL);
-    return status;
+    for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
+        BL_TRY(time_text(bench, &jobs[i], err));
+    return BL_OK;
 }
 
 /* Only the sets that are at hand, so that a benchmark never downloads. */

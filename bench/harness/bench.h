@@ -21,8 +21,9 @@ typedef struct {
     bl_device_choice device;
     double real_size;
     bl_data_cache *data;
-    bl_plan *plan; /* new for each case */
-    bl_pool pool;  /* cleared after each case */
+    bl_plan *plan;      /* new for each case */
+    bl_pool pool;       /* cleared after each case */
+    const char *folder; /* see files.h */
     struct bench_session *session;
 } bench_context;
 
@@ -35,6 +36,7 @@ typedef struct {
     /* The bytes that the traffic or the gathers range over, which decide what cache serves them.
      * 0: read + written. */
     double footprint;
+    double gathered; /* the same for the gathers alone; 0: the footprint */
 } bench_work;
 
 typedef struct {
@@ -64,3 +66,14 @@ bl_status bench_program(bench_context *bench, const char *label, bl_program *pro
 /* An outer step or round of a config with one run, given as YAML. */
 bl_status bench_steps(bench_context *bench, const char *label, const char *config, bench_work work,
                       bl_error *err);
+
+/* What the oracles of a problem cost, beyond reading and writing its vectors. */
+typedef struct {
+    bench_work sample, call; /* for each row read; and for each agent's call */
+    double data_bytes;
+} bench_unit_work;
+
+/* The mean of a config's first steps, which need not be alike. The floor comes from the calls,
+ * samples and floats that the run has counted. A pairing that is refused gives no row. */
+bl_status bench_counted_steps(bench_context *bench, const char *label, const char *config,
+                              bench_unit_work unit, bl_error *err);

@@ -1,4 +1,5 @@
 /* bilevel-bench: times kernels and whole steps, each beside its measured floor. */
+#include "harness/files.h"
 #include "harness/session.h"
 
 #include <getopt.h>
@@ -10,7 +11,7 @@ BL_REGISTRY(bench_cases, bench_case);
 
 static const char usage[] =
     "usage: bilevel-bench [OPTION]... [PREFIX]...\n"
-    "Times the cases whose names start with a PREFIX, or all of them.\n\n"
+    "Times the rows whose names start with a PREFIX, or all of them. A PREFIX may hold *.\n\n"
     "  --device cpu|cuda           default: cpu\n"
     "  --precision single|double   default: single\n"
     "  --threads N                 default: all cores\n"
@@ -121,6 +122,7 @@ static int run_cases(bench_context *bench, bool list)
             failures++;
         }
         bl_plan_free(bench->plan);
+        bench_remove_files(bench);
         bl_pool_clear(&bench->pool);
     }
     return failures;

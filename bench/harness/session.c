@@ -1,21 +1,27 @@
 #include "harness/session.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
 enum { NAME_SIZE = 256 };
 
-static bool starts_with(const char *text, const char *prefix)
+/* Whether the name starts with the prefix, in which * stands for any text. */
+static bool starts_with(const char *name, const char *prefix)
 {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    char pattern[NAME_SIZE];
+    snprintf(pattern, sizeof pattern, "%s*", prefix);
+    return fnmatch(pattern, name, 0) == 0;
 }
 
 bool bench_case_wanted(const bench_session *session)
 {
-    for (int i = 0; i < session->prefix_count; i++)
-        if (starts_with(session->case_name, session->prefixes[i]) ||
-            starts_with(session->prefixes[i], session->case_name))
+    for (int i = 0; i < session->prefix_count; i++) {
+        const size_t fixed = strcspn(session->prefixes[i], "*");
+        if (strncmp(session->case_name, session->prefixes[i], strnlen(session->case_name, fixed)) ==
+            0)
             return true;
+    }
     return session->prefix_count == 0;
 }
 
@@ -48,14 +54,10 @@ static void print_time(double seconds)
     printf(" %9.2f %s", seconds, units[unit]);
 }
 
-bl_status bench_call(bench_context *bench, const char *label, bench_repeat *repeat, void *context,
-                     bench_work work, bl_error *err)
+bl_status bench_add_row(bench_context *bench, const char *label, double seconds, bench_work work,
+                        bl_error *err)
 {
-    if (!bench_wants(bench, label))
-        return BL_OK;
-    double seconds;
     bench_floor least;
-    BL_TRY(bench_median(repeat, context, &seconds, err));
     BL_TRY(bench_floor_of(&bench->session->rates, work, &least, err));
 
     char name[NAME_SIZE];
@@ -73,6 +75,16 @@ bl_status bench_call(bench_context *bench, const char *label, bench_repeat *repe
     if (json_array_append_new(bench->session->rows, row) != 0)
         return bl_fail(err, BL_ERR_MEMORY, "cannot keep the time of %s", name);
     return BL_OK;
+}
+
+bl_status bench_call(bench_context *bench, const char *label, bench_repeat *repeat, void *context,
+                     bench_work work, bl_error *err)
+{
+    if (!bench_wants(bench, label))
+        return BL_OK;
+    double seconds;
+    BL_TRY(bench_median(repeat, context, &seconds, err));
+    return bench_add_row(bench, label, seconds, work, err);
 }
 
 bl_status bench_program(bench_context *bench, const char *label, bl_program *program,

@@ -18,5 +18,8 @@ bool bench_case_wanted(const bench_session *session);
 
 void bench_print_header(void);
 
+bl_status bench_add_row(bench_context *bench, const char *label, double seconds, bench_work work,
+                        bl_error *err);
+
 /* Times a step of the config in a file, or of a shipped one. */
 bl_status bench_config_file(bench_context *bench, const char *path, bl_error *err);

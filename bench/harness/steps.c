@@ -5,6 +5,9 @@
 
 #include <string.h>
 
+#define COUNTED_SECONDS 0.02
+enum { COUNTED_STEPS = 1024 };
+
 static bl_status advance(void *context, int64_t times, bl_error *err)
 {
     bl_run *run = context;
@@ -16,11 +19,12 @@ static bl_status advance(void *context, int64_t times, bl_error *err)
     return BL_OK;
 }
 
-static bl_status time_document(bench_context *bench, const char *label, const bl_node *root,
-                               bench_work work, bl_error *err)
+/* The caller frees `*run`, also on failure. */
+static bl_status open_run(bench_context *bench, const bl_node *root, bl_run **run, bl_error *err)
 {
     bl_config config;
     bl_spec spec;
+    *run = NULL;
     BL_TRY(bl_config_read(&bench->pool, root, &config, err));
     if (config.runs != 1)
         return bl_node_fail(root, err, "to be timed, a config must have one run");
@@ -28,13 +32,16 @@ static bl_status time_document(bench_context *bench, const char *label, const bl
     spec.run.device = bench->device.kind == BL_CUDA ? BL_DEVICE_CUDA : BL_DEVICE_CPU;
     spec.run.precision = bench->device.precision;
     spec.run.solve = BL_SOLVE_NEVER;
+    BL_TRY(bl_run_load(&spec, &(bl_run_context){bench->data}, run, err));
+    BL_TRY(bl_run_open(*run, bench->device.threads, err));
+    return bl_run_warm_up(*run, err);
+}
 
-    const bl_run_context context = {bench->data};
+static bl_status time_document(bench_context *bench, const char *label, const bl_node *root,
+                               bench_work work, bl_error *err)
+{
     bl_run *run;
-    BL_TRY(bl_run_load(&spec, &context, &run, err));
-    bl_status status = bl_run_open(run, bench->device.threads, err);
-    if (status == BL_OK)
-        status = bl_run_warm_up(run, err);
+    bl_status status = open_run(bench, root, &run, err);
     if (status == BL_OK)
         status = bench_call(bench, label, advance, run, work, err);
     bl_run_free(run);
@@ -49,6 +56,71 @@ bl_status bench_steps(bench_context *bench, const char *label, const char *confi
     bl_node *root;
     BL_TRY(bl_node_parse(&bench->pool, config, strlen(config), label, NULL, &root, err));
     return time_document(bench, label, root, work, err);
+}
+
+static void add_work(bench_work *total, bench_work part, double times)
+{
+    total->read += times * part.read;
+    total->written += times * part.written;
+    total->gathers += times * part.gathers;
+    total->flops += times * part.flops;
+}
+
+static double state_reals(const bl_plan *plan)
+{
+    int64_t count;
+    double reals = 0;
+    for (const bl_state *state = bl_plan_state(plan, &count); count-- > 0; state++)
+        reals += (double)(state->vec.rows * state->vec.length);
+    return reals;
+}
+
+/* Each call reads a y and writes one, and so does the gossip that follows it on a network. A step
+ * also reads and writes all the vectors that the solver keeps. */
+static bench_work counted_work(const bl_run *run, bench_unit_work unit, double steps)
+{
+    const bl_cost cost = *bl_plan_cost(run->plan);
+    const double calls = (cost.gradient_calls + cost.hvp_calls) / steps;
+    const double agents = (double)run->problem->context.agents.count;
+    const double size = (double)bl_real_size(run->plan), state = size * state_reals(run->plan);
+    const double y = size * (double)(run->solver.point.y.rows * run->problem->y_length);
+    bench_work work = {state, state, .footprint = unit.data_bytes + state + 2 * y,
+                       .gathered = unit.sample.gathered};
+    add_work(&work, unit.sample, agents * cost.samples / steps);
+    add_work(&work, unit.call, agents * calls);
+    add_work(&work, (bench_work){.read = y, .written = y}, cost.floats > 0 ? 2 * calls : calls);
+    return work;
+}
+
+static bl_status time_first_steps(bench_context *bench, const char *label, bl_run *run,
+                                  bench_unit_work unit, bl_error *err)
+{
+    BL_TRY(bl_run_advance(run, 1, err)); /* touches every page, and builds the graphs */
+    const int64_t first = run->step;
+    *bl_plan_cost(run->plan) = (bl_cost){0};
+    run->seconds = 0;
+    while (run->seconds < COUNTED_SECONDS && run->step < COUNTED_STEPS && !run->solver.converged)
+        BL_TRY(bl_run_advance(run, run->step, err));
+    const double steps = (double)(run->step - first);
+    if (steps == 0)
+        return BL_OK;
+    return bench_add_row(bench, label, run->seconds / steps, counted_work(run, unit, steps), err);
+}
+
+bl_status bench_counted_steps(bench_context *bench, const char *label, const char *config,
+                              bench_unit_work unit, bl_error *err)
+{
+    if (!bench_wants(bench, label))
+        return BL_OK;
+    bl_node *root;
+    bl_run *run;
+    BL_TRY(bl_node_parse(&bench->pool, config, strlen(config), label, NULL, &root, err));
+    bl_status status = open_run(bench, root, &run, err);
+    const bool refused = run && status == BL_ERR_CONFIG;
+    if (status == BL_OK)
+        status = time_first_steps(bench, label, run, unit, err);
+    bl_run_free(run);
+    return refused ? BL_OK : status;
 }
 
 bl_status bench_config_file(bench_context *bench, const char *path, bl_error *err)

@@ -127,11 +127,13 @@ bl_status bench_floor_of(bench_rates *rates, bench_work work, bench_floor *out, 
     const double amounts[BENCH_LIMITS] = {work.read + work.written - copied, copied, work.gathers,
                                           work.flops};
     const double footprint = work.footprint > 0 ? work.footprint : work.read + work.written;
+    const double ranges[BENCH_LIMITS] = {footprint, footprint,
+                                         work.gathered > 0 ? work.gathered : footprint, 1};
     double seconds[BENCH_LIMITS] = {0};
     for (bench_limit limit = 0; limit < BENCH_LIMITS; limit++) {
         double rate = 1;
         if (amounts[limit] > 0)
-            BL_TRY(bench_rate(rates, limit, limit == BENCH_FLOPS ? 1 : footprint, &rate, err));
+            BL_TRY(bench_rate(rates, limit, ranges[limit], &rate, err));
         seconds[limit] = amounts[limit] / rate;
     }
     const bench_floor floors[] = {{seconds[BENCH_READ] + seconds[BENCH_COPY], "bandwidth"},
