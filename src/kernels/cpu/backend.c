@@ -1,6 +1,7 @@
 /* The CPU back end: memory, threads, and the choice of instruction set. */
 #include "cpu/parallel.h"
 
+#include <math.h>
 #include <omp.h>
 #include <pmmintrin.h>
 #include <stdatomic.h>
@@ -25,6 +26,7 @@ DECLARE_TABLES(baseline);
 
 typedef struct {
     unsigned callers_mode; /* the floating-point mode to give back */
+    double together_from;  /* the end of the last long wait for a thread, or of working alone */
 } cpu_state;
 
 static bl_status refuse(bl_error *err, bl_status status, const char *message)
@@ -154,11 +156,28 @@ static bl_status cpu_wait(bl_device *device, bl_error *err)
     return BL_OK;
 }
 
+/* A thread that another process has pushed off its core holds the rest up for a whole time slice.
+ * When such waits take a third of the time, the caller's thread works alone for a while. */
+static void note_wait(cpu_state *state, double start, double done)
+{
+    const double now = omp_get_wtime(), wait = now - done;
+    if (wait < 1e-3 || wait < 2 * (done - start))
+        return;
+    const bool frequent = done - state->together_from < 2 * wait;
+    state->together_from = frequent ? now + fmin(16 * wait, 0.1) : now;
+}
+
 /* Each thread starts on its own stretch of the tasks, so that it meets the same data in its cache
  * at every step, and then helps with the others' stretches. */
 void bl_cpu_spread(const bl_device *device, bl_tasks *tasks, const void *context, int64_t count,
                    double task_work)
 {
+    cpu_state *state = device->state;
+    const double start = omp_get_wtime();
+    if (start < state->together_from) {
+        tasks(context, 0, count, 0);
+        return;
+    }
     const double worthwhile = 2 * (double)count * task_work / BL_CPU_PARALLEL_WORK;
     const int threads = (int)bl_min_int(bl_min_int(device->threads, count),
                                         worthwhile < 1e9 ? (int64_t)worthwhile : count);
@@ -171,6 +190,7 @@ void bl_cpu_spread(const bl_device *device, bl_tasks *tasks, const void *context
         atomic_init(&stretches[t].next, count * t / threads);
         stretches[t].end = count * (t + 1) / threads;
     }
+    double done = start;
 #pragma omp parallel num_threads(threads)
     {
         const int thread = omp_get_thread_num();
@@ -182,7 +202,10 @@ void bl_cpu_spread(const bl_device *device, bl_tasks *tasks, const void *context
                 tasks(context, first, bl_min_int(first + chunk, end), thread);
         }
         _mm_setcsr(mode);
+        if (thread == 0)
+            done = omp_get_wtime();
     }
+    note_wait(state, start, done);
 }
 
 const bl_backend bl_cpu_backend = {
