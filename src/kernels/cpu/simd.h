@@ -66,10 +66,16 @@ BL_INLINE void wide_stream_end(void)
     _mm_sfence();
 }
 
+/* A masked access stalls behind a store that its whole width overlaps. Half a wide needs no mask.
+ */
+#define BL_IS_HALF_WIDE(count) (__builtin_constant_p(count) && 2 * (count) == BL_WIDE)
+
 /* The first `count` entries, which are at most BL_WIDE; the rest are 0. */
 BL_INLINE wide wide_load_part(const real *from, int64_t count)
 {
 #ifdef __AVX512F__
+    if (BL_IS_HALF_WIDE(count))
+        return (wide)_mm512_zextsi256_si512(_mm256_loadu_si256((const __m256i *)from));
     return BL_BY_PRECISION(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, from);
 #else
     wide value = {0};
@@ -81,7 +87,10 @@ BL_INLINE wide wide_load_part(const real *from, int64_t count)
 BL_INLINE void wide_store_part(real *to, wide value, int64_t count)
 {
 #ifdef __AVX512F__
-    BL_BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1U << count) - 1, value);
+    if (BL_IS_HALF_WIDE(count))
+        _mm256_storeu_ps((float *)to, _mm512_castps512_ps256((__m512)value));
+    else
+        BL_BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1U << count) - 1, value);
 #else
     memcpy(to, &value, (size_t)count * sizeof(real));
 #endif
