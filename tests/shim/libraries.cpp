@@ -21,7 +21,6 @@ struct shim_dense {
 
 struct shim_sparse {
     int64_t rows, columns, entries;
-    bool compressed;
     const int32_t *row, *column;
     const void *values;
 };
@@ -179,18 +178,8 @@ cusparseStatus_t cusparseCreateConstCoo(cusparseConstSpMatDescr_t *out, int64_t 
                                         const void *column, const void *values, cusparseIndexType_t,
                                         cusparseIndexBase_t, cudaDataType)
 {
-    *out = new shim_sparse{
-        rows, columns, entries, false, (const int32_t *)row, (const int32_t *)column, values};
-    return CUSPARSE_STATUS_SUCCESS;
-}
-
-cusparseStatus_t cusparseCreateConstCsr(cusparseConstSpMatDescr_t *out, int64_t rows,
-                                        int64_t columns, int64_t entries, const void *offsets,
-                                        const void *column, const void *values, cusparseIndexType_t,
-                                        cusparseIndexType_t, cusparseIndexBase_t, cudaDataType)
-{
-    *out = new shim_sparse{
-        rows, columns, entries, true, (const int32_t *)offsets, (const int32_t *)column, values};
+    *out = new shim_sparse{rows,  columns, entries, (const int32_t *)row, (const int32_t *)column,
+                           values};
     return CUSPARSE_STATUS_SUCCESS;
 }
 
@@ -222,13 +211,11 @@ cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_t, cusp
                               cudaDataType type, cusparseSpMMAlg_t algorithm, void *buffer)
 {
     if (a->columns != b->rows || a->rows != c->rows || b->columns != c->columns ||
-        b->row_major != c->row_major || a->compressed == (algorithm == CUSPARSE_SPMM_COO_ALG2) ||
+        b->row_major != c->row_major || algorithm != CUSPARSE_SPMM_COO_ALG2 ||
         !plain(alpha, beta, type) || !shim_on_device(buffer, a->entries + 1))
         return CUSPARSE_STATUS_INVALID_VALUE;
     shim_queue(handle->stream, [left = *a, right = *b, out = *c] {
         const auto start = [&](int64_t row) -> int64_t {
-            if (left.compressed)
-                return left.row[row];
             return std::lower_bound(left.row, left.row + left.entries, row) - left.row;
         };
         fill(out, [&](int64_t row, int64_t column) {

@@ -156,16 +156,13 @@ Test(device_shim, dense_products_take_any_order)
     }
 }
 
-Test(device_shim, sparse_products_take_both_formats)
+Test(device_shim, sparse_products_take_sorted_entries)
 {
-    mirrored<int32_t, 4> rows[] = {{{0, 0, 1, 1}}, {{0, 2, 4}}}, columns = {{0, 2, 1, 2}};
-    mirrored<double, 4> values = {{1, 2, 3, 4}};
+    mirrored<int32_t, 4> rows = {{0, 0, 1, 1}}, columns = {{0, 2, 1, 2}};
+    mirrored<double, 4> values = {{1, 2, 3, 4}}, out = {};
     mirrored<double, 6> b = {{1, 2, 3, 4, 5, 6}};
-    for (const bool compressed : {false, true}) {
-        mirrored<double, 4> out = {};
-        bl_cuda_spmm(&gpu, {out.device, 2, 2, true, 2, 0},
-                     {2, 3, 4, compressed, rows[compressed].device, columns.device, values.device},
-                     {b.device, 3, 2, true, 2, 0});
-        cr_expect_arr_eq(out.read(), PRODUCT[true], sizeof *PRODUCT);
-    }
+    bl_cuda_spmm(&gpu, {out.device, 2, 2, true, 2, 0},
+                 {2, 3, 4, rows.device, columns.device, values.device},
+                 {b.device, 3, 2, true, 2, 0});
+    cr_expect_arr_eq(out.read(), PRODUCT[true], sizeof *PRODUCT);
 }

@@ -149,14 +149,10 @@ static bool describe(bl_device *device, bl_cuda_matrix m, cusparseDnMatDescr_t *
 
 static bool describe(bl_device *device, bl_cuda_sparse m, cusparseConstSpMatDescr_t *out)
 {
-    const cudaDataType type = real_type_of(device).type;
-    const cusparseIndexType_t index = CUSPARSE_INDEX_32I;
-    if (m.compressed)
-        return check(device, cusparseCreateConstCsr(out, m.rows, m.columns, m.entries, m.row,
-                                                    m.column, m.values, index, index,
-                                                    CUSPARSE_INDEX_BASE_ZERO, type));
-    return check(device, cusparseCreateConstCoo(out, m.rows, m.columns, m.entries, m.row, m.column,
-                                                m.values, index, CUSPARSE_INDEX_BASE_ZERO, type));
+    return check(device,
+                 cusparseCreateConstCoo(out, m.rows, m.columns, m.entries, m.row, m.column,
+                                        m.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
+                                        real_type_of(device).type));
 }
 
 /* Descriptors live on the host and are cheap, so each call makes its own. */
@@ -167,9 +163,7 @@ void bl_cuda_spmm(bl_device *device, bl_cuda_matrix out, bl_cuda_sparse a, bl_cu
         return;
     const real_type real = real_type_of(device);
     const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
-    const cusparseSpMMAlg_t algorithm = !a.compressed ? CUSPARSE_SPMM_COO_ALG2
-                                        : b.row_major ? CUSPARSE_SPMM_CSR_ALG2
-                                                      : CUSPARSE_SPMM_CSR_ALG1;
+    const cusparseSpMMAlg_t algorithm = CUSPARSE_SPMM_COO_ALG2;
     cusparseConstSpMatDescr_t left = NULL;
     cusparseDnMatDescr_t right = NULL, product = NULL;
     size_t bytes = 0;

@@ -24,10 +24,10 @@ static inline bl_cuda_matrix bl_transposed(bl_cuda_matrix m)
 void bl_cuda_gemm(bl_device *device, bl_cuda_matrix out, bl_cuda_matrix a, bl_cuda_matrix b,
                   int64_t batch);
 
-/* Entries on the device, sorted by row. */
+/* Entries on the device, sorted by row. Only in this form does cuSPARSE give the same bits twice.
+ */
 struct bl_cuda_sparse {
     int64_t rows, columns, entries;
-    bool compressed; /* `row` holds rows + 1 offsets: faster, but the bits may vary between runs */
     const int32_t *row, *column;
     const void *values;
 };

@@ -169,7 +169,7 @@ BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, real *scratch
 }
 
 /* A block takes WARPS neighbouring places of one list: a warp each, then the long ones together. */
-static __global__ void __launch_bounds__(THREADS)
+static __global__ void __launch_bounds__(THREADS, 3)
     forward(BL_ARGS(bl_sparse_pass_args) args, real *scratch, int64_t lower_tiles, int64_t tiles)
 {
     const bl_linear_pass *pass = &args.pass;
@@ -319,7 +319,6 @@ static void multiply_test_rows(bl_device *device, const bl_sparse_pass_args *arg
     const bl_cuda_sparse matrix = {rows,
                                    features,
                                    args->test_entries,
-                                   false,
                                    args->test_row,
                                    args->rows.index + entry,
                                    (const real *)args->rows.value + entry};

@@ -12,7 +12,7 @@ enum cusparseOperation_t { CUSPARSE_OPERATION_NON_TRANSPOSE };
 enum cusparseOrder_t { CUSPARSE_ORDER_COL, CUSPARSE_ORDER_ROW };
 enum cusparseIndexType_t { CUSPARSE_INDEX_32I };
 enum cusparseIndexBase_t { CUSPARSE_INDEX_BASE_ZERO };
-enum cusparseSpMMAlg_t { CUSPARSE_SPMM_COO_ALG2, CUSPARSE_SPMM_CSR_ALG1, CUSPARSE_SPMM_CSR_ALG2 };
+enum cusparseSpMMAlg_t { CUSPARSE_SPMM_COO_ALG2 };
 
 typedef struct shim_handle *cusparseHandle_t;
 typedef struct shim_dense *cusparseDnMatDescr_t;
@@ -30,10 +30,6 @@ cusparseStatus_t cusparseCreateConstCoo(cusparseConstSpMatDescr_t *out, int64_t 
                                         int64_t columns, int64_t entries, const void *row,
                                         const void *column, const void *values, cusparseIndexType_t,
                                         cusparseIndexBase_t, cudaDataType);
-cusparseStatus_t cusparseCreateConstCsr(cusparseConstSpMatDescr_t *out, int64_t rows,
-                                        int64_t columns, int64_t entries, const void *offsets,
-                                        const void *column, const void *values, cusparseIndexType_t,
-                                        cusparseIndexType_t, cusparseIndexBase_t, cudaDataType);
 cusparseStatus_t cusparseDestroyDnMat(cusparseDnMatDescr_t matrix);
 cusparseStatus_t cusparseDestroySpMat(cusparseConstSpMatDescr_t matrix);
 
