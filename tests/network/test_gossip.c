@@ -108,6 +108,16 @@ Test(device_gossip, in_place_gossip_equals_the_product_with_w)
         }
 }
 
+/* A star whose links may drop keeps every one of them at its hub. */
+Test(device_gossip, a_hub_hears_all_its_links)
+{
+    bl_pool pool = {0};
+    bl_network *network = test_network("{agents: 150, topology: star, drop: 1e-15}");
+    gossip_once(&pool, network, test_plan(BL_SINGLE, 2), 37, matrix_by_numbers(&pool, network));
+    bl_network_free(network);
+    bl_pool_clear(&pool);
+}
+
 /* Large enough for several segments and pieces, which the thread count rearranges. */
 Test(gossip, the_thread_count_changes_no_bit)
 {

@@ -12,6 +12,8 @@ enum {
     STAGED_BYTES = 16 << 20
 };
 enum { SEGMENTS_PER_THREAD = 4 };
+/* One staged row in so many is a spare, so that agents a power of two apart meet different sets. */
+enum { SKEW = 59 };
 
 typedef struct {
     const bl_graph *graph;
@@ -105,6 +107,8 @@ static void place_rows(const layout *job, bl_gossip_schedule *schedule)
         }
     for (int32_t row = 0; row < graph->agents + graph->halo; row++)
         if (places[row] < 0) {
+            if (schedule->staged_count % SKEW == SKEW - 1)
+                job->staged[schedule->staged_count++] = row;
             places[row] = ~(int32_t)schedule->staged_count;
             job->staged[schedule->staged_count++] = row;
         }
@@ -153,7 +157,7 @@ bl_gossip_schedule bl_schedule_gossip(bl_plan *plan, const bl_graph *graph, int6
                         .threads = bl_plan_device(plan)->threads,
                         .spans = BL_NEW(&pool, int32_t, graph->agents),
                         .places = BL_NEW(&pool, int32_t, graph->agents + graph->halo),
-                        .staged = BL_NEW(&pool, int32_t, graph->agents + graph->halo),
+                        .staged = BL_NEW(&pool, int32_t, 2 * (graph->agents + graph->halo)),
                         .link_places = BL_NEW(&pool, int32_t, graph->offsets[graph->agents])};
     bl_gossip_schedule schedule = {0};
     if (job.spans && job.places && job.staged && job.link_places)

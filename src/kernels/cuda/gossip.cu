@@ -5,7 +5,8 @@ enum {
     THREADS = 256,
     WARPS = THREADS / BL_WARP,
     PIECE = BL_GPU_PIECE_BYTES / sizeof(real),
-    PER_THREAD = PIECE / BL_WARP
+    PER_THREAD = PIECE / BL_WARP,
+    HUB_LINKS = 128
 };
 
 /* A thread's entries of a row: `count` of them, a warp apart, from column `first` of the vectors
@@ -83,19 +84,54 @@ BL_DEVICE_FUNCTION entries load_sum(sums from, int32_t place, columns mine)
                       : load(from.staged + ~place * from.staged_stride, mine);
 }
 
-BL_DEVICE_FUNCTION entries mix(const bl_gossip_args &args, sums from, int64_t agent, columns mine)
+/* The pull of every `step`-th link, from the agent's `skipped`-th on. */
+BL_DEVICE_FUNCTION entries pull_on(const bl_gossip_args &args, sums from, int64_t agent,
+                                   entries own, int skipped, int step, columns mine)
 {
-    entries own = load_sum(from, args.schedule.places[agent], mine), pull = {};
+    entries pull = {};
     const int64_t last = args.links.offsets[agent + 1];
-    for (int64_t link = args.links.offsets[agent]; link < last; link++) {
+#pragma unroll 4
+    for (int64_t link = args.links.offsets[agent] + skipped; link < last; link += step) {
         const real weight = ((const real *)args.links.weights)[link];
         const entries theirs = load_sum(from, args.schedule.link_places[link], mine);
         for (int k = 0; k < PER_THREAD; k++)
             pull.at[k] += weight * (theirs.at[k] - own.at[k]);
     }
+    return pull;
+}
+
+BL_DEVICE_FUNCTION void finish(const bl_gossip_args &args, int64_t agent, entries own, entries pull,
+                               columns mine)
+{
     for (int k = 0; k < PER_THREAD; k++)
         own.at[k] += (real)args.strength * pull.at[k];
-    return own;
+    store(bl_row(args.out, agent) + mine.first, add_terms(own, args.local, agent, mine), mine);
+    for (int s = 0; s < args.sequel_count; s++)
+        store(bl_row(args.sequels[s].out, agent) + mine.first,
+              add_terms({}, args.sequels[s].sum, agent, mine), mine);
+}
+
+/* Whether the agents in [first, last) have enough links to hold a hub. */
+BL_DEVICE_FUNCTION bool hold_a_hub(const bl_gossip_args &args, int64_t first, int64_t last)
+{
+    return args.links.offsets[last] - args.links.offsets[first] > HUB_LINKS;
+}
+
+/* The warps of the block share a hub's links. */
+BL_DEVICE_FUNCTION void mix_hub(const bl_gossip_args &args, sums from, int64_t agent, columns mine)
+{
+    __shared__ entries pulls[THREADS];
+    const entries own = load_sum(from, args.schedule.places[agent], mine);
+    entries pull = pull_on(args, from, agent, own, (int)threadIdx.x / BL_WARP, WARPS, mine);
+    pulls[threadIdx.x] = pull;
+    __syncthreads();
+    if (threadIdx.x < BL_WARP) {
+        for (unsigned other = threadIdx.x + BL_WARP; other < THREADS; other += BL_WARP)
+            for (int k = 0; k < PER_THREAD; k++)
+                pull.at[k] += pulls[other].at[k];
+        finish(args, agent, own, pull, mine);
+    }
+    __syncthreads();
 }
 
 static __global__ void __launch_bounds__(THREADS)
@@ -115,13 +151,14 @@ static __global__ void __launch_bounds__(THREADS)
     __syncthreads();
 
     const sums from = {window, staged + mine.in_band, args.schedule.staged_stride};
-    for (int64_t agent = first; agent < last; agent += WARPS) {
-        store(bl_row(args.out, agent) + mine.first,
-              add_terms(mix(args, from, agent, mine), args.local, agent, mine), mine);
-        for (int s = 0; s < args.sequel_count; s++)
-            store(bl_row(args.sequels[s].out, agent) + mine.first,
-                  add_terms({}, args.sequels[s].sum, agent, mine), mine);
-    }
+    for (int64_t agent = first; agent < last; agent += WARPS)
+        if (!hold_a_hub(args, agent, agent + 1)) {
+            const entries own = load_sum(from, args.schedule.places[agent], mine);
+            finish(args, agent, own, pull_on(args, from, agent, own, 0, 1, mine), mine);
+        }
+    for (int64_t agent = start; agent < last && hold_a_hub(args, agent, last); agent++)
+        if (hold_a_hub(args, agent, agent + 1))
+            mix_hub(args, from, agent, mine);
 }
 
 BL_KERNEL(gossip)
