@@ -16,7 +16,8 @@ typedef struct {
 /* A block's slots: [start, end) and `edge` more on either side. */
 typedef struct {
     int64_t start, end, edge;
-    int count; /* of entries, edges included */
+    int count;         /* of entries, edges included */
+    chain_spot origin; /* of the first of them */
 } block_span;
 
 BL_DEVICE_FUNCTION void fetch(const chain_round *round, block_span span, int at, held_entry *entry)
@@ -31,6 +32,14 @@ BL_DEVICE_FUNCTION void fetch(const chain_round *round, block_span span, int at,
     entry->look = round->first ? entry->w : from.look[place];
 }
 
+/* A GPU divides slowly, above all in 64 bits. A block passes at most one end of a long path. */
+BL_DEVICE_FUNCTION chain_spot spot_after(chain_spot origin, int slots, int64_t period)
+{
+    const int64_t place = origin.place + slots;
+    const int rows = period > SPAN ? place >= period : (int)((unsigned)place / (unsigned)period);
+    return {origin.row + rows, place - rows * period};
+}
+
 /* The ends of a strand meet the strands beside it. At the ends of an edge that is wrong, but those
  * entries are stale in any case. */
 BL_DEVICE_FUNCTION void describe(const chain_round *round, block_span span, int at,
@@ -38,7 +47,7 @@ BL_DEVICE_FUNCTION void describe(const chain_round *round, block_span span, int 
 {
     const bl_chain *chain = &round->chain;
     const int strand = at % BL_CHAIN_STRANDS, wrap = span.count - BL_CHAIN_STRANDS - 1;
-    const chain_spot spot = chain_spot_of(chain, span.start - span.edge + at / BL_CHAIN_STRANDS);
+    const chain_spot spot = spot_after(span.origin, at / BL_CHAIN_STRANDS, chain->path + 1);
     const bool ends = spot.place == chain->path;
     entry->place = (char)(ends ? 3 : bl_min_int(spot.place, 2));
     entry->row = chain_row_at(chain, spot.row, (real)strand);
@@ -73,6 +82,7 @@ BL_DEVICE_FUNCTION block_span span_of(const chain_round *round)
     block_span span = {chain_tile_start(round, blockIdx.x), chain_tile_start(round, blockIdx.x + 1),
                        round->tiles > 1 ? round->steps : 0};
     span.count = (int)(span.end - span.start + 2 * span.edge) * BL_CHAIN_STRANDS;
+    span.origin = chain_spot_of(&round->chain, span.start - span.edge);
     return span;
 }
 

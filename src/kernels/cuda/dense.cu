@@ -74,18 +74,18 @@ BL_DEVICE_FUNCTION real add_across(real (&sums)[ROWS])
 
 /* A warp multiplies ROWS rows from `first` on by up to CLASSES classes of weights. */
 template <typename Entry, int CLASSES>
-BL_DEVICE_FUNCTION void forward_group(const bl_dense_pass_args *args, part_task task, int64_t first,
-                                      const real *weights, int classes, real *logits)
+BL_DEVICE_FUNCTION void forward_group(const bl_dense_pass_args *args, const part_task &task,
+                                      int64_t first, const real *weights, int classes, real *logits)
 {
     const int64_t features = args->pass.layout.features;
     const int lane = threadIdx.x % BL_WARP;
-    const Entry *row[ROWS];
+    const Entry *values = (const Entry *)args->rows.values;
+    int row[ROWS];
     int extent = 0;
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
-        const int64_t stored = row_at(args, task.places, first + r);
-        row[r] = (const Entry *)args->rows.values + stored * features;
-        extent = (int)bl_max_int(extent, args->rows.extent[stored]);
+        row[r] = (int)row_at(args, task.places, first + r);
+        extent = (int)bl_max_int(extent, args->rows.extent[row[r]]);
     }
     real sums[CLASSES][ROWS] = {};
     for (int j = lane * QUAD; j < extent; j += BL_WARP * QUAD) {
@@ -95,7 +95,7 @@ BL_DEVICE_FUNCTION void forward_group(const bl_dense_pass_args *args, part_task 
             w[c] = load_quad(weights + (c < classes ? c : 0) * features + j);
 #pragma unroll
         for (int r = 0; r < ROWS; r++) {
-            const quad a = load_quad(row[r] + j);
+            const quad a = load_quad(values + j + row[r] * features);
 #pragma unroll
             for (int c = 0; c < CLASSES; c++)
                 for (int k = 0; k < QUAD; k++)
@@ -113,12 +113,12 @@ BL_DEVICE_FUNCTION void forward_group(const bl_dense_pass_args *args, part_task 
 /* The warps take turns at the groups of rows and classes, and `turn` counts on between calls. */
 template <typename Entry, int CLASSES>
 BL_DEVICE_FUNCTION void go_forward(const bl_dense_pass_args *args, int64_t agent, int channel,
-                                   part_task task, unsigned &turn)
+                                   const part_task &task, unsigned &turn)
 {
     const bl_weight_layout &layout = args->pass.layout;
     const real *weights = bl_row(args->pass.channel[channel].in, agent);
-    for (int64_t first = 0; first < task.places.count; first += ROWS)
-        for (int64_t c = 0; c < layout.classes; c += CLASSES) {
+    for (int first = 0; first < task.places.count; first += ROWS)
+        for (int c = 0; c < layout.classes; c += CLASSES) {
             turn = (turn + 1) * BL_WARP < blockDim.x ? turn + 1 : 0;
             if (turn == threadIdx.x / BL_WARP)
                 forward_group<Entry, CLASSES>(args, task, first, weights + c * layout.features,
@@ -148,8 +148,9 @@ BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, int64_t agent
 
 /* Adds rows^T R, for one quad of features and up to CLASSES columns from `column` on. */
 template <typename Entry, int CLASSES>
-BL_DEVICE_FUNCTION void go_backward(const bl_dense_pass_args *args, part_task task, int64_t feature,
-                                    int64_t column, int classes, quad (&sums)[CLASSES])
+BL_DEVICE_FUNCTION void go_backward(const bl_dense_pass_args *args, const part_task &task,
+                                    int64_t feature, int64_t column, int classes,
+                                    quad (&sums)[CLASSES])
 {
     const Entry *values = (const Entry *)args->rows.values + feature;
     for (int64_t first = 0; first < task.places.count; first += QUAD) {
@@ -298,16 +299,18 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
         prefetch_row(pass->channel[1].in, agent);
         prefetch_row(pass->ridge, agent);
     }
-    const part_task lower = part_task_of(&args, BL_LOWER_ROWS, agent, slice, space);
-    const part_task upper = part_task_of(&args, BL_UPPER_ROWS, agent, slice, space);
+    __shared__ part_task tasks[2]; /* the products need every register */
+    if (threadIdx.x < 2)
+        tasks[threadIdx.x] = part_task_of(&args, (bl_part)threadIdx.x, agent, slice, space);
+    __syncthreads();
 
     unsigned turn = 0;
 #pragma unroll 1
     for (int k = 0; k < 2 * BL_LANES; k++)
         if (bl_goes_forward(pass, k / 2, (bl_part)(k % 2)))
-            go_forward<Entry, CLASSES>(&args, agent, k / 2, k % 2 ? upper : lower, turn);
+            go_forward<Entry, CLASSES>(&args, agent, k / 2, tasks[k % 2], turn);
     __syncthreads();
-    find_residuals(pass, agent, lower, upper);
+    find_residuals(pass, agent, tasks[BL_LOWER_ROWS], tasks[BL_UPPER_ROWS]);
     __syncthreads();
 
     const auto add_sums = [&](int channel, int64_t first, int count, int64_t j,
@@ -315,8 +318,8 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
 #pragma unroll 1
         for (int part = 0; part < 2; part++)
             if (bl_goes_backward(pass, channel, (bl_part)part))
-                go_backward<Entry>(&args, part ? upper : lower, j,
-                                   channel * pass->layout.classes + first, count, sums);
+                go_backward<Entry>(&args, tasks[part], j, channel * pass->layout.classes + first,
+                                   count, sums);
 #pragma unroll
         for (int c = 0; c < CLASSES; c++)
             sums[c] = unit_of<Entry>() * sums[c];

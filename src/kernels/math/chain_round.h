@@ -10,6 +10,7 @@ typedef struct {
     bl_lane lanes[BL_LANES];
     real *workspace; /* the first lane's; the others follow it */
     int64_t tiles, steps;
+    int64_t tile_slots, longer_tiles; /* the first tiles have one slot more */
     bool first, last; /* the look-ahead point is not read in the one, nor written in the other */
 } chain_round;
 
@@ -20,8 +21,7 @@ typedef struct {
 
 BL_INLINE int64_t chain_tile_start(const chain_round *round, int64_t tile)
 {
-    const int64_t slots = round->chain.slots;
-    return tile * (slots / round->tiles) + bl_min_int(tile, slots % round->tiles);
+    return tile * round->tile_slots + bl_min_int(tile, round->longer_tiles);
 }
 
 BL_INLINE chain_pair chain_whole(const chain_round *round, int64_t lane)
@@ -73,6 +73,8 @@ static inline void chain_solve(bl_device *device, const bl_chain_descend_args *a
         round.lanes[lane] = args->lanes[first_lane + lane];
     round.workspace = (real *)device->scratch + skipped * bl_chain_workspace(&args->chain);
     round.tiles = tiles;
+    round.tile_slots = args->chain.slots / tiles;
+    round.longer_tiles = args->chain.slots % tiles;
     int64_t rounds = tiles == 1 ? 1 : bl_div_up(args->steps, BL_CHAIN_DEPTH);
     for (int64_t left = args->steps; left > 0; left -= round.steps, rounds--) {
         round.steps = bl_div_up(left, rounds);

@@ -13,6 +13,12 @@ typedef struct {
     int64_t pitch;
 } bl_row_tile;
 
+/* An index that is not constant would keep the tile out of a GPU's registers. */
+BL_INLINE real *bl_logits(const bl_row_tile *tile, int channel)
+{
+    return channel ? tile->logits[1] : tile->logits[0];
+}
+
 BL_INLINE wide bl_is_one(wide_mask condition)
 {
     return wide_select(condition, wide_of(1), wide_of(0));
@@ -68,7 +74,7 @@ BL_DEVICE_FUNCTION bl_row_scores bl_logistic(real *z, wide target, bool scored)
 BL_DEVICE_FUNCTION void bl_predict(const bl_linear_pass *pass, const bl_row_tile *tile, int channel,
                                    wide target)
 {
-    real *z = tile->logits[channel];
+    real *z = bl_logits(tile, channel);
     const bool scored = channel == 0 && (pass->row_loss || pass->row_hit);
     const wide miss = wide_load(z) - target;
     bl_row_scores scores = {miss * miss / 2, wide_of(0)};
@@ -131,12 +137,12 @@ BL_DEVICE_FUNCTION void bl_miss(const bl_linear_pass *pass, const bl_row_tile *t
     wide others = wide_of(0);
     for (int64_t c = 0; pass->loss == BL_LOSS_SOFTMAX && c < pass->layout.classes; c++)
         others += wide_select(target == (real)c, wide_of(0),
-                              wide_load(tile->logits[from] + c * tile->pitch));
+                              wide_load(bl_logits(tile, from) + c * tile->pitch));
     for (int64_t c = 0; c < pass->layout.classes; c++) {
-        const wide p = wide_load(tile->logits[from] + c * tile->pitch);
+        const wide p = wide_load(bl_logits(tile, from) + c * tile->pitch);
         const wide miss =
             pass->loss == BL_LOSS_SOFTMAX ? wide_select(target == (real)c, -others, p) : p - target;
-        wide_store(tile->logits[to] + c * tile->pitch, weight * miss);
+        wide_store(bl_logits(tile, to) + c * tile->pitch, weight * miss);
     }
 }
 
