@@ -82,6 +82,45 @@ Test(device_numbers, a_long_chain_runs_in_order_with_shared_numbers_between)
     bl_plan_free(plan);
 }
 
+Test(device_numbers, a_total_goes_over_several_pieces)
+{
+    enum { COUNT = 2 * BL_REDUCE_BLOCK + 5 };
+    static double values[COUNT];
+    bl_plan *plan = test_plan(BL_SINGLE, 2);
+    const bl_num own = bl_number(plan, COUNT, 0);
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i + 1;
+    bl_write_number(plan, own, values);
+    bl_begin(plan);
+    const bl_num sum = bl_total(plan, BL_TOTAL_SUM, bl_scaled(2, own));
+    const bl_num most = bl_total(plan, BL_TOTAL_MAX, own);
+    run_recorded(plan);
+    cr_expect_eq(number_value(plan, sum), COUNT * (COUNT + 1.0));
+    cr_expect_eq(number_value(plan, most), COUNT);
+    bl_plan_free(plan);
+}
+
+Test(device_numbers, a_long_perturbation_ends_near_the_surface_of_its_ball)
+{
+    enum { COUNT = BL_REDUCE_BLOCK + 1000 };
+    static double values[COUNT];
+    bl_plan *plan = test_plan(BL_DOUBLE, 2);
+    const bl_vec x = bl_vector(plan, 1, COUNT), mask = bl_vector_like(plan, x);
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i % 2;
+    bl_write_vector(plan, mask, values);
+    bl_begin(plan);
+    bl_need_scratch(plan, 4 * sizeof(double));
+    BL_RECORD(plan, perturb, .x = x, .mask = mask, .radius = bl_const(3));
+    const bl_num norm = bl_norm(plan, x);
+    run_recorded(plan);
+    MUST(bl_read_vector(plan, x, values, &err));
+    for (int i = 0; i < COUNT; i++)
+        cr_assert_eq(values[i] != 0, i % 2);
+    cr_expect(number_value(plan, norm) <= 3 && number_value(plan, norm) > 2.99);
+    bl_plan_free(plan);
+}
+
 Test(device_numbers, totals_cover_every_agent_and_pass_a_nan_on)
 {
     double values[AGENTS];

@@ -423,6 +423,24 @@ Test(device_linear, dense_rows_match_naive_loops)
     check_storage(BL_DENSE_ROWS);
 }
 
+/* Long lists take a narrow table through the products that run down its rows. */
+Test(linear, narrow_tables_match_naive_loops)
+{
+    const shape shapes[] = {
+        {BL_DENSE_ROWS, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 34006, 3, 3, 2},
+        {BL_DENSE_ROWS, BL_LOSS_LOGISTIC, BL_CONTROL_ROW_WEIGHTS, 902, 19, 2, 3},
+        {BL_DENSE_ROWS, BL_LOSS_SQUARED, BL_CONTROL_PENALTIES, 402, 32, 0, 1}};
+    for (int turn = 0; turn < 6; turn++) {
+        fixture f;
+        open_fixture(&f, shapes[turn / 2], (bl_precision)(turn % 2), 2);
+        check_oracles(&f, 1);
+        check_oracles(&f, f.is.agents);
+        check_descent(&f, f.is.agents);
+        check_metrics(&f);
+        close_fixture(&f);
+    }
+}
+
 Test(device_linear, byte_rows_match_naive_loops)
 {
     check_storage(BL_BYTE_ROWS);

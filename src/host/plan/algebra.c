@@ -73,6 +73,7 @@ bl_num bl_total(bl_plan *plan, bl_total_op op, bl_num num)
     if (num.rows <= 1)
         return num;
     const bl_num out = bl_number(plan, 1, 0);
+    bl_need_scratch(plan, (double)bl_div_up(num.rows, BL_REDUCE_BLOCK) * sizeof(double));
     BL_RECORD(plan, total, .op = op, .out = out, .in = num);
     return out;
 }

@@ -132,20 +132,19 @@ static void descend(bl_problem *problem, bl_vec x, bl_lane lane, int64_t steps)
     const bool coasts = !bl_is_zero(lane.momentum) && steps > 1;
     const bl_vec look = coasts ? working(problem, LOOK, BL_SPACE_Y, lane.w.rows) : lane.w;
     const bl_vec slope = working(problem, SLOPE, BL_SPACE_Y, lane.w.rows);
-    const bl_num overshoot = bl_add(plan, bl_const(1), lane.momentum);
     if (coasts)
         bl_copy(plan, look, lane.w);
-
-    bl_begin(plan);
-    gradient(problem,
-             (bl_gradient_call){.f = lane.f, .g = lane.g, .x = x, .y = look, .out_y = slope});
-    const bl_vec next = coasts ? slope : lane.w;
-    bl_combine(plan, next, BL_SUM(bl_plus(look), bl_less(lane.step, slope)));
-    if (coasts) {
-        bl_combine(plan, look, BL_SUM(bl_times(overshoot, next), bl_less(lane.momentum, lane.w)));
-        bl_copy(plan, lane.w, next);
+    bl_gradient_call call = {.f = lane.f, .g = lane.g, .x = x, .y = look, .out_y = slope};
+    for (int64_t done = 0; done < bl_min_int(steps, 2); done++) {
+        call.again = done > 0;
+        bl_begin(plan);
+        gradient(problem, call);
+        if (coasts)
+            BL_RECORD(plan, accelerate, lane.w, look, slope, lane.step, lane.momentum);
+        else
+            bl_combine(plan, lane.w, BL_SUM(bl_plus(lane.w), bl_less(lane.step, slope)));
+        bl_repeat(plan, bl_end(plan), call.again ? steps - 1 : 1);
     }
-    bl_repeat(plan, bl_end(plan), steps);
 }
 
 static void take_norms(bl_plan *plan, bl_point d, const bl_num norm2[3])

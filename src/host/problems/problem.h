@@ -29,6 +29,7 @@ typedef struct {
     bl_vec x, y;
     bl_vec out_x, out_y;
     bl_num value;
+    bool again; /* it follows the same call at another y, whose work on x alone still holds */
 } bl_gradient_call;
 
 /* Which rows the oracles recorded from now on see. All zero: every row. */

@@ -1,5 +1,6 @@
 /* Passes over dense rows. Each tile of rows goes forward and backward while it is in cache. */
 #include "math/dense.h"
+#include "cpu/dense_narrow.h"
 #include "cpu/dense_products.h"
 
 /* Results of more bytes than this would leave the cache before they are read. */
@@ -23,13 +24,13 @@ typedef struct {
 static workspace workspace_of(const dense_job *job, int64_t agent, int thread)
 {
     const bl_linear_pass *pass = &job->args->pass;
-    real *sums = job->threads + thread * bl_dense_thread_reals(pass);
+    real *sums = job->threads + thread * bl_dense_thread_reals(job->args);
     real *values = sums + bl_dense_sum_reals(pass);
     return (workspace){.args = job->args,
                        .agent = agent,
                        .sums = sums,
                        .values = values,
-                       .logits = values + TILE_ROWS * pass->layout.features,
+                       .logits = values + bl_dense_tile_reals(job->args),
                        .ahead.cached = (const char *)values};
 }
 
@@ -159,6 +160,53 @@ static void pass_rows(workspace *work, bl_part part, bl_places all)
     }
 }
 
+static void pass_strip(const workspace *work, bl_part part, bl_places places)
+{
+    const bl_linear_pass *pass = &work->args->pass;
+    const bl_dense_rows *stored = &work->args->rows;
+    const int64_t classes = pass->layout.classes;
+    const strip rows = {(const real *)stored->turned + places.first, stored->turned_pitch,
+                        stored->turned_features};
+    for (int channel = 0; channel < pass->channels; channel++)
+        for (int64_t c = 0; c < classes && bl_goes_forward(pass, channel, part); c++)
+            strip_forward(
+                &rows, bl_row(pass->channel[channel].in, work->agent) + c * pass->layout.features,
+                work->logits + (channel * classes + c) * STRIP);
+    expect_next_strip(&rows);
+    for (int64_t r = 0; r < places.count; r += BL_WIDE)
+        bl_dense_residuals(pass, part, work->agent, (bl_places){places.first + r, places.count - r},
+                           work->logits + r, STRIP);
+    for (int channel = 0; channel < pass->channels; channel++)
+        for (int64_t c = 0; c < classes && bl_goes_backward(pass, channel, part); c++) {
+            real *residuals = work->logits + (channel * classes + c) * STRIP;
+            real *sums = work->values + (channel * classes + c) * rows.features * BL_WIDE;
+            if (places.count < STRIP)
+                memset(residuals + places.count, 0, (size_t)(STRIP - places.count) * sizeof(real));
+            if (pass->kind == BL_PASS_DIAGONAL)
+                strip_backward(&rows, residuals, true, sums);
+            else
+                strip_backward(&rows, residuals, false, sums);
+        }
+}
+
+static void pass_narrow_rows(workspace *work, bl_part part, bl_places all)
+{
+    const bl_linear_pass *pass = &work->args->pass;
+    const int64_t classes = pass->layout.classes, used = work->args->rows.turned_features;
+    memset(work->values, 0, (size_t)(bl_dense_columns(pass) * used) * sizeof(wide));
+    for (int64_t done = 0; done < all.count; done += STRIP)
+        pass_strip(work, part, (bl_places){all.first + done, bl_min_int(STRIP, all.count - done)});
+    for (int channel = 0; channel < pass->channels; channel++) {
+        if (!bl_goes_backward(pass, channel, part))
+            continue;
+        fill_sums(work, channel, pass->layout.features);
+        for (int64_t c = channel * classes; c < (channel + 1) * classes; c++)
+            for (int64_t j = 0; j < used; j++)
+                work->sums[c * pass->layout.features + j] +=
+                    bl_sum_of_lanes(wide_load(work->values + (c * used + j) * BL_WIDE));
+    }
+}
+
 typedef double wide_total __attribute__((vector_size(BL_WIDE_BYTES)));
 
 /* Adds the squares of the entries, in double. */
@@ -277,7 +325,8 @@ static void slice_tasks(const void *context, int64_t first, int64_t last, int th
         const int64_t slice = task - work.agent * args->slices;
         for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++)
             if (bl_dense_reads(pass, part))
-                pass_rows(&work, part, bl_dense_slice(args, part, work.agent, slice));
+                (args->rows.turned ? pass_narrow_rows : pass_rows)(
+                    &work, part, bl_dense_slice(args, part, work.agent, slice));
         for (int channel = 0; job->partials && channel < pass->channels; channel++)
             fill_sums(&work, channel, pass->layout.features);
         if (!job->partials && pass->kind != BL_PASS_SCORE)

@@ -47,6 +47,16 @@ typedef struct {
     panels from[BL_LANES], to[BL_LANES];
 } gathering;
 
+/* The reverse: each row adds its residuals, times its entries, to the sums of their features. */
+typedef struct {
+    bl_sparse_lines matrix;
+    const int32_t *picked;
+    int64_t first, last;
+    int64_t start, end; /* the features that have sums */
+    bool squared;
+    panels residuals, sums;
+} scattering;
+
 enum { WIDES = PANEL / BL_WIDE };
 
 BL_INLINE int64_t index_at(bl_sparse_lines matrix, int64_t entry, bool is_short)
@@ -78,6 +88,13 @@ static void gather(const gathering *job, sweep now)
         by_width[now.narrow](job, now.whole > 0);
 }
 
+static void scatter(const scattering *job, sweep now)
+{
+    static void (*const by_width[])(const scattering *, bool) = {
+        [0] = scatter_0, [1] = scatter_1, [2] = scatter_2, [4] = scatter_4, [8] = scatter_8};
+    by_width[now.narrow](job, now.whole > 0);
+}
+
 typedef struct {
     const bl_sparse_pass_args *args;
     int64_t places;
@@ -98,7 +115,7 @@ static real *side_logits(const pass_job *job, int64_t side, int channel)
 
 static real *own_scratch(const pass_job *job, int thread, int channel)
 {
-    const int64_t reals = bl_sparse_thread_reals(&job->args->pass);
+    const int64_t reals = bl_sparse_thread_reals(job->args);
     return job->own + thread * reals + channel * (reals / BL_LANES);
 }
 
@@ -197,7 +214,7 @@ static void store_residuals(const pass_job *job, int channel, const bl_row_tile 
     }
 }
 
-static void forward_tile(const pass_job *job, bl_row_tile tile, int thread)
+BL_INLINE void forward_tile(const pass_job *job, bl_row_tile tile, int thread)
 {
     const bl_linear_pass *pass = &job->args->pass;
     const int64_t width = pass->layout.width;
@@ -343,48 +360,31 @@ static void column_tasks(const void *context, int64_t first, int64_t last, int t
     }
 }
 
-/* Adds one row's residuals, times its entries among the features from `first` on, to their sums. */
-static void add_row(const pass_job *job, int64_t place, sweep now, panels residuals, panels sums,
-                    int64_t first, int64_t count)
-{
-    const bl_sparse_lines *rows = &job->args->rows;
-    const bl_linear_pass *pass = &job->args->pass;
-    const int64_t *ends = rows->offsets + (pass->rows.row ? pass->rows.row[place] : place);
-    for (int64_t entry = bl_first_at_least(rows->index, ends[0], ends[1], first);
-         entry < ends[1] && rows->index[entry] < first + count; entry++) {
-        const int64_t j = rows->index[entry] - first;
-        const real value = bl_entry_weight(pass, ((const real *)rows->value)[entry]);
-        for (int i = 0; i < now.whole; i += BL_WIDE)
-            wide_store(sums.whole + j * PANEL + i,
-                       wide_load(sums.whole + j * PANEL + i) +
-                           value * wide_load(residuals.whole + place * PANEL + i));
-        for (int i = 0; i < now.narrow; i++)
-            sums.narrow[j * now.narrow + i] += value * residuals.narrow[place * now.narrow + i];
-    }
-}
-
+/* A task is one range of features, for one agent, sweep and channel. */
 static void range_tasks(const void *context, int64_t first, int64_t last, int thread)
 {
     const pass_job *job = context;
     const bl_linear_pass *pass = &job->args->pass;
-    const int64_t ranges = bl_div_up(pass->layout.features, BL_SPARSE_RANGE),
-                  sweeps = sweeps_in(pass->layout.width);
+    const int64_t range = job->args->range, ranges = bl_div_up(pass->layout.features, range);
+    const int64_t sweeps = sweeps_in(pass->layout.width);
     for (int64_t task = first; task < last; task++) {
-        const int64_t agent = task / ranges / sweeps, start = task % ranges * BL_SPARSE_RANGE;
-        const int64_t count = bl_min_int(BL_SPARSE_RANGE, pass->layout.features - start);
-        const sweep now = sweep_of(pass->layout.width, task / ranges % sweeps);
-        for (int c = 0; c < pass->channels; c++) {
-            const panels sums = own_sums(job, thread, c, count);
-            clear_sums(sums, now, count);
-            for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++) {
-                const int64_t *ends = pass->rows.offsets[part] + agent;
-                for (int64_t place = ends[0]; bl_goes_backward(pass, c, part) && place < ends[1];
-                     place++)
-                    add_row(job, place, now, panels_in(residuals_of(job, c), job->places, now),
-                            sums, start, count);
-            }
-            finish_features(pass, c, agent, now, sums, start, count);
+        const int channel = (int)(task % pass->channels);
+        const int64_t piece = task / pass->channels, agent = piece / ranges / sweeps;
+        const int64_t start = piece % ranges * range;
+        const int64_t count = bl_min_int(range, pass->layout.features - start);
+        const sweep now = sweep_of(pass->layout.width, piece / ranges % sweeps);
+        const panels sums = panels_in(own_scratch(job, thread, 0), count, (sweep){0, now.whole});
+        clear_sums(sums, now, count);
+        for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++) {
+            const int64_t *ends = pass->rows.offsets[part] + agent;
+            if (bl_goes_backward(pass, channel, part))
+                scatter(&(scattering){job->args->rows, pass->rows.row, ends[0], ends[1], start,
+                                      start + count, pass->kind == BL_PASS_DIAGONAL,
+                                      panels_in(residuals_of(job, channel), job->places, now),
+                                      sums},
+                        now);
         }
+        finish_features(pass, channel, agent, now, sums, start, count);
     }
 }
 
@@ -410,7 +410,8 @@ BL_KERNEL(sparse_pass)
         return;
 
     const bool by_columns = args->by_columns;
-    const int64_t ranges = rows->agents * bl_div_up(pass->layout.features, BL_SPARSE_RANGE);
+    const int64_t ranges =
+        rows->agents * pass->channels * bl_div_up(pass->layout.features, args->range);
     const int64_t tasks = sweeps * (by_columns ? args->tile_count : ranges);
     const double work =
         (double)job.places * row_work + (double)(rows->agents * pass->layout.features * width);

@@ -1,4 +1,5 @@
-/* The gather of cpu/sparse.c for one width of the narrow panel. Define NARROW and NAME first. */
+/* The gather and the scatter of cpu/sparse.c for one width of the narrow panel. Define NARROW and
+ * NAME first. */
 
 typedef real NAME(slim)
     __attribute__((vector_size((NARROW ? NARROW : 1) * sizeof(real)), aligned(sizeof(real))));
@@ -24,6 +25,11 @@ BL_INLINE void NAME(add_entry)(NAME(sums) * sums, const panels *from, int64_t in
     }
 }
 
+#define ADD(sums, ahead)                                                                        \
+    NAME(add_entry)                                                                             \
+    (&(sums), from, index_at(matrix, entry + (ahead), is_short), value[entry + (ahead)], whole, \
+     channels)
+
 BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels, bool is_short)
 {
     const bl_sparse_lines matrix = job->matrix;
@@ -32,18 +38,20 @@ BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels
     for (int64_t place = job->first; place < job->last; place++) {
         const int64_t *ends = matrix.offsets + (job->picked ? job->picked[place] : place);
         const int64_t line = place - job->first, last = ends[1];
-        /* Two sets of sums hide the latency of the additions. */
+        /* Several sets of sums hide the latency of the additions. */
         NAME(sums) even = {0}, odd = {0};
         int64_t entry = ends[0];
-        for (; entry + 1 < last; entry += 2) {
-            NAME(add_entry)
-            (&even, from, index_at(matrix, entry, is_short), value[entry], whole, channels);
-            NAME(add_entry)
-            (&odd, from, index_at(matrix, entry + 1, is_short), value[entry + 1], whole, channels);
+        if (!whole && last - entry >= 16) {
+            NAME(sums) third = {0}, fourth = {0};
+            for (; entry + 3 < last; entry += 4)
+                ADD(even, 0), ADD(odd, 1), ADD(third, 2), ADD(fourth, 3);
+            for (int c = 0; c < channels; c++)
+                even.narrow[c] += third.narrow[c], odd.narrow[c] += fourth.narrow[c];
         }
+        for (; entry + 1 < last; entry += 2)
+            ADD(even, 0), ADD(odd, 1);
         if (entry < last)
-            NAME(add_entry)
-        (&even, from, index_at(matrix, entry, is_short), value[entry], whole, channels);
+            ADD(even, 0);
         for (int c = 0; c < channels; c++) {
             for (int i = 0; whole && i < WIDES; i++) {
                 real *to = job->to[c].whole + line * PANEL + i * BL_WIDE;
@@ -79,5 +87,34 @@ static void NAME(gather)(const gathering *job, bool whole)
         NAME(gather_panels)(job, false);
 }
 
+static void NAME(scatter)(const scattering *job, bool whole)
+{
+    const scattering own = *job;
+    const int32_t *index = own.matrix.index;
+    for (int64_t place = own.first; place < own.last; place++) {
+        const int64_t *ends = own.matrix.offsets + (own.picked ? own.picked[place] : place);
+        const int64_t last = ends[1];
+        wide residuals[WIDES] = {0};
+        for (int i = 0; whole && i < WIDES; i++)
+            residuals[i] = wide_load(own.residuals.whole + place * PANEL + i * BL_WIDE);
+        const NAME(slim) few =
+            NARROW ? ((NAME(slim) *)own.residuals.narrow)[place] : (NAME(slim)){0};
+        for (int64_t entry = own.start ? bl_first_at_least(index, ends[0], last, own.start)
+                                       : ends[0];
+             entry < last && index[entry] < own.end; entry++) {
+            const int64_t j = index[entry] - own.start;
+            const real stored = ((const real *)own.matrix.value)[entry];
+            const real value = own.squared ? stored * stored : stored;
+            for (int i = 0; whole && i < WIDES; i++) {
+                real *to = own.sums.whole + j * PANEL + i * BL_WIDE;
+                wide_store(to, wide_load(to) + value * residuals[i]);
+            }
+            if (NARROW)
+                ((NAME(slim) *)own.sums.narrow)[j] += value * few;
+        }
+    }
+}
+
+#undef ADD
 #undef NAME
 #undef NARROW

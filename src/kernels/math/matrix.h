@@ -1,7 +1,7 @@
 /* Products with a small row-major matrix, a `wide` of columns at a time. */
 #pragma once
 
-#include "math/wide.h"
+#include "math/lanes.h"
 
 /* A wide, or the `available` entries that are left if they are fewer. */
 BL_DEVICE_FUNCTION wide matrix_load(const real *from, int64_t available)
@@ -14,22 +14,12 @@ BL_DEVICE_FUNCTION void matrix_store(real *to, wide value, int64_t available)
     wide_store_part(to, value, bl_min_int(available, BL_WIDE));
 }
 
-BL_DEVICE_FUNCTION double matrix_total(wide parts)
-{
-    real values[BL_WIDE];
-    wide_store(values, parts);
-    double total = 0;
-    for (int i = 0; i < BL_WIDE; i++)
-        total += values[i];
-    return total;
-}
-
 BL_DEVICE_FUNCTION double matrix_dot(const real *a, const real *b, int64_t length)
 {
     wide parts = wide_of(0);
     for (int64_t i = 0; i < length; i += BL_WIDE)
         parts += matrix_load(a + i, length - i) * matrix_load(b + i, length - i);
-    return matrix_total(parts);
+    return bl_sum_of_lanes(parts);
 }
 
 /* The weighted sum of the rows, from `column` on. */

@@ -6,9 +6,10 @@
 #define BL_DENSE_KERNELS(X) X(dense_pass)
 
 enum {
-    BL_DENSE_PAD = 16,       /* rows and classes of weights are padded to a multiple of this */
-    BL_DENSE_TILE_ROWS = 32, /* what a CPU thread takes forward and backward at a time */
-    BL_DENSE_WARP_ROWS = 8   /* what a warp takes forward at a time */
+    BL_DENSE_PAD = 16,         /* rows and classes of weights are padded to a multiple of this */
+    BL_DENSE_TILE_ROWS = 32,   /* what a CPU thread takes forward and backward at a time */
+    BL_DENSE_STRIP_ROWS = 128, /* the most that it takes of a narrow table */
+    BL_DENSE_WARP_ROWS = 8     /* what a warp takes forward at a time */
 };
 
 #define BL_BYTE_UNIT (1.0 / 255)
@@ -18,6 +19,11 @@ typedef struct {
     const void *values;
     bool bytes;            /* entries are bytes that count BL_BYTE_UNIT, or else reals */
     const int32_t *extent; /* by row: a multiple of BL_DENSE_PAD from which on it is 0 */
+
+    /* On the CPU, a narrow table is also kept feature by feature, without the padding. Each one
+     * ends in a strip of zeros. */
+    const void *turned;
+    int64_t turned_features, turned_pitch;
 } bl_dense_rows;
 
 /* A task is one slice of both of an agent's lists. With several slices, the tasks leave partial
@@ -55,11 +61,18 @@ BL_INLINE int64_t bl_dense_partial_reals(const bl_dense_pass_args *args)
     return folds ? args->pass.rows.agents * args->slices * bl_dense_sum_reals(&args->pass) : 0;
 }
 
-/* Sums, a tile of rows, and its logits. */
-BL_INLINE int64_t bl_dense_thread_reals(const bl_linear_pass *pass)
+/* A tile of rows, or a register for each sum of a narrow table. */
+BL_INLINE int64_t bl_dense_tile_reals(const bl_dense_pass_args *args)
 {
-    return bl_dense_sum_reals(pass) +
-           BL_DENSE_TILE_ROWS * (pass->layout.features + bl_dense_columns(pass));
+    return bl_max_int(BL_DENSE_TILE_ROWS * args->pass.layout.features,
+                      BL_DENSE_PAD * args->rows.turned_features * bl_dense_columns(&args->pass));
+}
+
+/* Sums, a tile, and its logits. */
+BL_INLINE int64_t bl_dense_thread_reals(const bl_dense_pass_args *args)
+{
+    return bl_dense_sum_reals(&args->pass) + bl_dense_tile_reals(args) +
+           BL_DENSE_STRIP_ROWS * bl_dense_columns(&args->pass);
 }
 
 /* Room for the logits of one part, with each task's places padded to whole groups of rows. */

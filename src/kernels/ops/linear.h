@@ -151,7 +151,8 @@ typedef struct {
     const void *a, *b;
 } bl_row_weight_gradient_args;
 
-/* Each agent's weighted sum of reals by place, over one part. Without rows.weight, their sum. */
+/* Each agent's weighted sum of reals by place, over one part. Without rows.weight, their sum.
+ * Scratch: a double per agent and BL_REDUCE_BLOCK places of the longest list. */
 typedef struct {
     bl_selection rows;
     bl_part part;
@@ -181,7 +182,7 @@ typedef struct {
 
 enum {
     BL_SPARSE_PANEL = 16,   /* a last panel that is narrower is a power of two wide */
-    BL_SPARSE_RANGE = 1024, /* the most features that a CPU thread sums at a time */
+    BL_SPARSE_RANGE = 1024, /* the most columns in a tile */
     BL_LONG_LINE = 512,     /* a GPU block shares a longer line */
     BL_SHORT_LINE = 16      /* a warp shares a longer one */
 };
@@ -208,6 +209,7 @@ typedef struct {
     bl_sparse_lines side_rows[2];
     const bl_column_tile *tiles; /* side by side, with as many for each */
     int64_t tile_count;
+    int64_t range; /* where rows are added up one by one: the features summed at a time */
 
     /* On the GPU, cuSPARSE scores the test rows. Its reproducible product wants each entry's row.
      */
@@ -227,10 +229,18 @@ BL_INLINE int64_t bl_residual_width(const bl_linear_pass *pass)
     return bl_round_up(pass->layout.width, 4);
 }
 
-/* A CPU thread's own: a tile of sums for each channel, or the same for a range of features. */
-BL_INLINE int64_t bl_sparse_thread_reals(const bl_linear_pass *pass)
+/* The most classes that the CPU takes at a time. */
+BL_INLINE int64_t bl_sweep_width(const bl_linear_pass *pass)
 {
-    return BL_LANES * bl_max_int(BL_SPARSE_RANGE * 2 * BL_SPARSE_PANEL, 32 * pass->layout.width);
+    return bl_min_int(pass->layout.width, BL_SPARSE_PANEL + pass->layout.width % BL_SPARSE_PANEL);
+}
+
+/* A CPU thread's own: a tile of sums or of logits for each channel, or the sums of a range. */
+BL_INLINE int64_t bl_sparse_thread_reals(const bl_sparse_pass_args *args)
+{
+    const int64_t tile =
+        bl_max_int(BL_SPARSE_RANGE * 2 * BL_SPARSE_PANEL, 32 * args->pass.layout.width);
+    return bl_max_int(BL_LANES * tile, args->range * bl_sweep_width(&args->pass));
 }
 
 /* The residuals of all channels, or one side's share of their logits. */
@@ -242,5 +252,5 @@ BL_INLINE int64_t bl_residual_reals(const bl_linear_pass *pass)
 BL_INLINE int64_t bl_sparse_scratch_reals(const bl_sparse_pass_args *args, int64_t threads)
 {
     return (1 + args->sides) * bl_residual_reals(&args->pass) +
-           threads * bl_sparse_thread_reals(&args->pass);
+           threads * bl_sparse_thread_reals(args);
 }

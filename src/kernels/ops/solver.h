@@ -11,7 +11,7 @@ typedef struct {
 } bl_invert_args;
 
 /* Unless `radius` is 0, adds to x one uniform draw from the ball of that radius, over
- * the entries where `mask` is not 0. */
+ * the entries where `mask` is not 0. Scratch: two doubles per BL_REDUCE_BLOCK entries. */
 typedef struct {
     bl_vec x, mask;
     bl_num radius, draw;

@@ -3,7 +3,8 @@
 
 #include "types.h"
 
-#define BL_VECTOR_KERNELS(X) X(scalars) X(combine) X(entrywise) X(reduce) X(average) X(total)
+#define BL_VECTOR_KERNELS(X) \
+    X(scalars) X(combine) X(accelerate) X(entrywise) X(reduce) X(average) X(total)
 
 /* Comparisons give 1 or 0. MIN and MAX pass a NaN on. */
 typedef enum {
@@ -42,6 +43,12 @@ typedef struct {
     bl_sum sum;
 } bl_combine_args;
 
+/* One accelerated step, given the gradient at the look-ahead point. Both points move. */
+typedef struct {
+    bl_vec iterate, look, gradient;
+    bl_num step, momentum;
+} bl_accelerate_args;
+
 typedef enum { BL_ENTRY_PRODUCT, BL_ENTRY_QUOTIENT } bl_entry_op;
 
 typedef struct {
@@ -75,7 +82,8 @@ typedef struct {
 
 typedef enum { BL_TOTAL_SUM, BL_TOTAL_MAX } bl_total_op;
 
-/* The one value of `out` is the sum or the largest of the values of `in`. */
+/* The one value of `out` is the sum or the largest of the values of `in`. Scratch: a double
+ * per BL_REDUCE_BLOCK values. */
 typedef struct {
     bl_total_op op;
     bl_num out, in;

@@ -29,7 +29,7 @@ BL_TEAM(project_team, bl_matrix_product)
         const int64_t i = piece * BL_WIDE, left = args->columns - i;
         parts += matrix_load(row + i, left) * matrix_load(in + i, left);
     }
-    const double sum = bl_team_sum(matrix_total(parts));
+    const double sum = bl_team_sum(bl_sum_of_lanes(parts));
     if (bl_team_leads())
         bl_row(args->out, 0)[team] = (real)sum;
 }
@@ -42,32 +42,68 @@ BL_KERNEL(matrix_project)
         BL_RUN_TEAMS(project_team, args, args->blocks * args->rows, args->columns);
 }
 
+/* An item's wides, whose sums hide each other's latency. */
+enum { WIDES = BL_WIDE > 1 ? 4 : 1, PIECE = WIDES * BL_WIDE };
+
 BL_ITEM(expand_item, bl_matrix_product)
 {
-    const int64_t pieces = bl_div_up(args->columns, BL_WIDE);
-    const int64_t block = item / pieces, column = item % pieces * BL_WIDE;
-    const wide sum = matrix_blend(row_of(args, block * args->rows), args->rows, args->columns,
-                                  (const real *)args->in.data + block * args->rows, column);
-    matrix_store(bl_row(args->out, 0) + block * args->columns + column, sum,
-                 args->columns - column);
+    const int64_t rows = args->rows, columns = args->columns, pieces = bl_div_up(columns, PIECE);
+    const int64_t block = item / pieces, first = item % pieces * PIECE;
+    const real *matrix = row_of(args, block * rows);
+    const real *in = (const real *)args->in.data + block * rows;
+    real *out = bl_row(args->out, 0) + block * columns;
+    if (first + PIECE > columns) {
+        for (int64_t at = first; at < columns; at += BL_WIDE)
+            matrix_store(out + at, matrix_blend(matrix, rows, columns, in, at), columns - at);
+        return;
+    }
+    wide sums[WIDES];
+    for (int64_t w = 0; w < WIDES; w++)
+        sums[w] = wide_of(0);
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t w = 0; w < WIDES; w++)
+            sums[w] += in[row] * wide_load(matrix + row * columns + first + w * BL_WIDE);
+    for (int64_t w = 0; w < WIDES; w++)
+        wide_store(out + first + w * BL_WIDE, sums[w]);
 }
 
 BL_KERNEL(matrix_expand)
 {
-    BL_RUN_ITEMS(expand_item, args, args->blocks * bl_div_up(args->columns, BL_WIDE),
-                 args->rows * BL_WIDE);
+    BL_RUN_ITEMS(expand_item, args, args->blocks * bl_div_up(args->columns, PIECE),
+                 args->rows * bl_min_int(args->columns, PIECE) / 2);
 }
 
-BL_ITEM(smooth_item, bl_grid_smooth_args)
+enum { GRID_PIECE = 1024 };
+
+/* A team takes a piece of one row. A neighbour that is missing is replaced by the node itself. */
+BL_TEAM(smooth_team, bl_grid_smooth_args)
 {
-    const real *in = bl_row(args->in, 0);
-    bl_row(args->out, 0)[item] =
-        in[item] + (real)args->weight * BL_GRID_LAPLACIAN(in, item, args->rows, args->columns);
+    const int64_t columns = args->columns, pieces = bl_div_up(columns, GRID_PIECE);
+    const int64_t row = team / pieces, first = team % pieces * GRID_PIECE;
+    const real *in = bl_row(args->in, 0) + row * columns, weight = (real)args->weight;
+    const real *above = row > 0 ? in - columns : in,
+               *below = row + 1 < args->rows ? in + columns : in;
+    real *out = bl_row(args->out, 0) + row * columns;
+    const int64_t inner = bl_min_int(GRID_PIECE, columns - 2 - first);
+    BL_EACH (i, bl_div_up(inner, BL_WIDE)) {
+        const int64_t at = 1 + first + i * BL_WIDE, left = inner - i * BL_WIDE;
+        const wide self = matrix_load(in + at, left);
+        const wide pull =
+            BL_GRID_PULL(self, matrix_load(in + at - 1, left), matrix_load(in + at + 1, left),
+                         matrix_load(above + at, left), matrix_load(below + at, left));
+        matrix_store(out + at, self + weight * pull, left);
+    }
+    BL_EACH (end, first == 0 ? bl_min_int(columns, 2) : 0) {
+        const int64_t at = end * (columns - 1);
+        out[at] = in[at] + weight * BL_GRID_PULL(in[at], in[at - (at > 0)],
+                                                 in[at + (at + 1 < columns)], above[at], below[at]);
+    }
 }
 
 BL_KERNEL(grid_smooth)
 {
-    BL_RUN_ITEMS(smooth_item, args, args->rows * args->columns, 16);
+    BL_RUN_TEAMS(smooth_team, args, args->rows * bl_div_up(args->columns, GRID_PIECE),
+                 bl_min_int(args->columns, GRID_PIECE));
 }
 
 BL_ITEM(policy_item, bl_policy_args)

@@ -1,22 +1,35 @@
 /* Drawing the linear model's rows, and summing over them. */
 #include "math/random.h"
-#include "portable/portable.h"
+#include "math/total.h"
 
-BL_TEAM(row_sum_team, bl_row_sum_args)
+typedef struct {
+    bl_row_sum_args sum;
+    int64_t pieces; /* of each list */
+    double *parts;
+} row_sum_job;
+
+BL_TEAM(row_sum_team, row_sum_job)
 {
-    const int64_t *ends = args->rows.offsets[args->part] + team;
-    const real *weight = (const real *)args->rows.weight, *values = (const real *)args->values;
+    const bl_selection *rows = &args->sum.rows;
+    const int64_t *ends = rows->offsets[args->sum.part] + team / args->pieces;
+    const int64_t first = ends[0] + team % args->pieces * BL_REDUCE_BLOCK;
+    const real *weight = (const real *)rows->weight, *values = (const real *)args->sum.values;
     double part = 0;
-    BL_EACH (i, ends[1] - ends[0])
-        part += (double)values[ends[0] + i] * (weight ? (double)weight[ends[0] + i] : 1);
+    BL_EACH (i, bl_min_int(BL_REDUCE_BLOCK, ends[1] - first))
+        part += (double)values[first + i] * (weight ? (double)weight[first + i] : 1);
     const double sum = bl_team_sum(part);
     if (bl_team_leads())
-        args->out.data[team] = weight ? sum * args->rows.scale : sum;
+        args->parts[team] = weight ? sum * rows->scale : sum;
 }
 
 BL_KERNEL(row_sum)
 {
-    BL_RUN_TEAMS(row_sum_team, args, args->rows.agents, 2 * args->rows.longest[args->part]);
+    const int64_t longest = bl_max_int(args->rows.longest[args->part], 1);
+    const int64_t pieces = bl_div_up(longest, BL_REDUCE_BLOCK);
+    const row_sum_job job = {*args, pieces, bl_parts_for(device, pieces, args->out)};
+    BL_RUN_TEAMS(row_sum_team, &job, args->rows.agents * pieces,
+                 2 * bl_min_int(longest, BL_REDUCE_BLOCK));
+    bl_join_parts(device, BL_TOTAL_SUM, pieces, args->out);
 }
 
 BL_ITEM(draw_item, bl_draw_rows_args)

@@ -1,6 +1,5 @@
 /* Arithmetic on per-agent numbers. */
-#include "math/scalar.h"
-#include "portable/portable.h"
+#include "math/total.h"
 
 enum { AGENTS_PER_TEAM = 256 };
 
@@ -58,18 +57,11 @@ BL_KERNEL(scalars)
                  2 * AGENTS_PER_TEAM * args->count);
 }
 
-BL_TEAM(total_team, bl_total_args)
-{
-    const bool sums = args->op == BL_TOTAL_SUM;
-    double part = sums ? 0 : -INFINITY;
-    BL_EACH (agent, args->in.rows)
-        part = bl_scalar_result(sums ? BL_ADD : BL_MAX, part, bl_num_at(args->in, agent), 0);
-    const double total = sums ? bl_team_sum(part) : bl_team_max(part);
-    if (bl_team_leads())
-        args->out.data[0] = total;
-}
-
 BL_KERNEL(total)
 {
-    BL_RUN_TEAMS(total_team, args, 1, args->in.rows);
+    const int64_t pieces = bl_div_up(args->in.rows, BL_REDUCE_BLOCK);
+    const bl_total_job job = {args->op, args->in, bl_min_int(args->in.rows, BL_REDUCE_BLOCK),
+                              bl_parts_for(device, pieces, args->out)};
+    bl_take_totals(device, job);
+    bl_join_parts(device, args->op, pieces, args->out);
 }

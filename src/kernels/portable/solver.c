@@ -14,31 +14,71 @@ BL_KERNEL(invert)
 }
 
 /* A normal vector gives the direction. It is drawn twice, which is rare and saves storing it. */
-BL_TEAM(perturb_team, bl_perturb_args)
+typedef struct {
+    bl_perturb_args ball;
+    int64_t pieces;
+    double *squares, *entries; /* by piece */
+} perturbation;
+
+BL_DEVICE_FUNCTION bl_stream stream_of(const bl_perturb_args *ball)
 {
-    const double radius = bl_num_at(args->radius, 0);
+    const bl_stream stream = {ball->seed, BL_PURPOSE('b', 'a', 'l', 'l')};
+    return stream;
+}
+
+BL_DEVICE_FUNCTION double direction_at(const bl_perturb_args *ball, int64_t i)
+{
+    const uint64_t draw = (uint64_t)bl_num_at(ball->draw, 0);
+    return bl_row(ball->mask, 0)[i] != 0 ? bl_random_normal(stream_of(ball), draw, (uint64_t)i) : 0;
+}
+
+BL_TEAM(measure_direction, perturbation)
+{
+    const bl_perturb_args *ball = &args->ball;
+    const int64_t first = team * BL_REDUCE_BLOCK;
+    if (bl_num_at(ball->radius, 0) == 0)
+        return;
+    double squares = 0, entries = 0;
+    BL_EACH (i, bl_min_int(BL_REDUCE_BLOCK, ball->x.length - first)) {
+        const double normal = direction_at(ball, first + i);
+        squares += normal * normal;
+        entries += bl_row(ball->mask, 0)[first + i] != 0;
+    }
+    squares = bl_team_sum(squares);
+    entries = bl_team_sum(entries);
+    if (bl_team_leads()) {
+        args->squares[team] = squares;
+        args->entries[team] = entries;
+    }
+}
+
+BL_TEAM(move_along_direction, perturbation)
+{
+    const bl_perturb_args *ball = &args->ball;
+    const int64_t first = team * BL_REDUCE_BLOCK;
+    const double radius = bl_num_at(ball->radius, 0);
     if (radius == 0)
         return;
-    const bl_stream stream = {args->seed, BL_PURPOSE('b', 'a', 'l', 'l')};
-    const uint64_t draw = (uint64_t)bl_num_at(args->draw, 0);
-    const real *mask = bl_row(args->mask, 0);
     double squares = 0, entries = 0;
-    BL_EACH (i, args->x.length) {
-        const double normal = mask[i] != 0 ? bl_random_normal(stream, draw, (uint64_t)i) : 0;
-        squares += normal * normal;
-        entries += mask[i] != 0;
+    BL_EACH (piece, args->pieces) {
+        squares += args->squares[piece];
+        entries += args->entries[piece];
     }
     const double norm = sqrt(bl_team_sum(squares));
-    const double volume = bl_random_uniform(stream, draw, (uint64_t)args->x.length);
+    const double volume = bl_random_uniform(stream_of(ball), (uint64_t)bl_num_at(ball->draw, 0),
+                                            (uint64_t)ball->x.length);
     const double scale = radius * pow(volume, 1 / bl_team_sum(entries)) / norm;
-    BL_EACH (i, args->x.length)
-        if (mask[i] != 0)
-            bl_row(args->x, 0)[i] += (real)(scale * bl_random_normal(stream, draw, (uint64_t)i));
+    BL_EACH (i, bl_min_int(BL_REDUCE_BLOCK, ball->x.length - first))
+        bl_row(ball->x, 0)[first + i] += (real)(scale * direction_at(ball, first + i));
 }
 
 BL_KERNEL(perturb)
 {
-    BL_RUN_TEAMS(perturb_team, args, 1, args->x.length);
+    const int64_t pieces = bl_div_up(args->x.length, BL_REDUCE_BLOCK);
+    double *parts = (double *)device->scratch;
+    const perturbation job = {*args, pieces, parts, parts + pieces};
+    BL_RUN_TEAMS(measure_direction, &job, pieces, bl_min_int(args->x.length, BL_REDUCE_BLOCK));
+    BL_RUN_TEAMS(move_along_direction, &job, pieces, bl_min_int(args->x.length, BL_REDUCE_BLOCK));
 }
 
 BL_ITEM(pick_item, bl_pick_args)

@@ -90,7 +90,8 @@ static void gradient(bl_problem *problem, const bl_gradient_call *call)
 {
     const actor_critic *self = problem->self;
     bl_plan *plan = problem->plan;
-    choose(plan, self, call->x);
+    if (!call->again)
+        choose(plan, self, call->x);
     const bl_vec q = evaluate(plan, self, self->q, call->y);
     bellman(plan, self, self->error, q, self->rewards);
     if (call->value.data) {

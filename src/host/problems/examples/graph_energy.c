@@ -36,24 +36,24 @@ static void gradient(bl_problem *problem, const bl_gradient_call *call)
     const graph_energy *self = problem->self;
     bl_plan *plan = problem->plan;
     const bl_vec y = call->y, layer = self->layer, smoothed = self->smoothed, error = self->error;
-    if (!bl_is_zero(call->g)) {
+    if (!bl_is_zero(call->g) && !call->again)
         bl_multiply_matrix(plan, layer, self->a, call->x);
+    if (!bl_is_zero(call->g) && (call->out_y.data || call->value.data))
         smooth(plan, &self->options, smoothed, y);
-    }
-    bl_combine(plan, error, BL_SUM(bl_plus(y), bl_minus(self->b)));
     if (call->out_y.data)
-        bl_combine(
-            plan, call->out_y,
-            BL_SUM(bl_times(call->f, error), bl_times(call->g, smoothed), bl_less(call->g, layer)));
+        bl_combine(plan, call->out_y,
+                   BL_SUM(bl_times(call->f, y), bl_less(call->f, self->b),
+                          bl_times(call->g, smoothed), bl_less(call->g, layer)));
     if (call->value.data) {
+        bl_combine(plan, error, BL_SUM(bl_plus(y), bl_minus(self->b)));
         bl_combine(plan, smoothed, BL_SUM(bl_plus(smoothed), bl_minus(y)));
         const bl_num energy = bl_add(plan, bl_distance2(plan, layer, y), bl_dot(plan, y, smoothed));
         const bl_num g = bl_is_zero(call->g) ? call->g : bl_multiply(plan, call->g, energy);
         bl_assign(plan, call->value, bl_add_half_square(plan, bl_scaled(0.5, g), call->f, error));
     }
     if (call->out_x.data) {
-        bl_combine(plan, layer, BL_SUM(bl_times(call->g, layer), bl_less(call->g, y)));
-        bl_multiply_matrix(plan, call->out_x, bl_transposed(self->a), layer);
+        bl_combine(plan, error, BL_SUM(bl_times(call->g, layer), bl_less(call->g, y)));
+        bl_multiply_matrix(plan, call->out_x, bl_transposed(self->a), error);
     }
 }
 
@@ -88,6 +88,13 @@ static bl_status load(bl_problem *problem, const void *options, bl_error *err)
     return bl_example_load(problem, &ops, o, sizeof(graph_energy), o->d, o->rows * o->cols, err);
 }
 
+static double laplacian_at(const graph_options *o, const double *y, int64_t at)
+{
+    const int64_t cols = o->cols, row = at / cols, column = at % cols;
+    return BL_GRID_PULL(y[at], y[at - (column > 0)], y[at + (column + 1 < cols)],
+                        y[at - (row > 0) * cols], y[at + (row + 1 < o->rows) * cols]);
+}
+
 /* Conjugate gradients for one column, to rounding. `work` holds three vectors. */
 static void solve_column(const graph_options *o, const double *side, double *solution, double *work)
 {
@@ -100,7 +107,7 @@ static void solve_column(const graph_options *o, const double *side, double *sol
     for (const double goal = 1e-28 * norm2; norm2 > goal;) {
         double curvature = 0, next = 0;
         for (int64_t i = 0; i < nodes; i++) {
-            image[i] = direction[i] + o->lam * BL_GRID_LAPLACIAN(direction, i, o->rows, o->cols);
+            image[i] = direction[i] + o->lam * laplacian_at(o, direction, i);
             curvature += direction[i] * image[i];
         }
         for (int64_t i = 0; i < nodes; i++) {

@@ -7,6 +7,9 @@
 
 enum { SURVEYED_ROWS = 2048, STAGED_BYTES = 4 << 20 };
 
+/* A table is narrow up to so many features, and weights. An agent's rows must fill strips. */
+enum { NARROW_FEATURES = 32, NARROW_WEIGHTS = 256, LEAST_NARROW_ROWS = 192 };
+
 typedef struct {
     int32_t feature, used;
 } feature_use;
@@ -84,6 +87,30 @@ static int32_t pack_row(const bl_linear_rows *rows, int64_t row, size_t size, do
     return (int32_t)extent;
 }
 
+/* On the CPU, where the rows that were just stored can be read. */
+static void turn_rows(const bl_linear_rows *rows, bl_dense_rows *stored)
+{
+    bl_plan *plan = rows->problem->plan;
+    const int64_t count = rows->ends[BL_TEST], size = (int64_t)bl_real_size(plan);
+    /* An odd number of cache lines keeps the features on different sets. */
+    const int64_t pitch = (bl_div_up(count + BL_DENSE_STRIP_ROWS, BL_DENSE_PAD) | 1) * BL_DENSE_PAD;
+    void *turned = bl_device_array(plan, rows->features * pitch, (size_t)size);
+    for (int64_t row = 0; turned && row < count; row++)
+        for (int64_t j = 0, from = row * rows->layout.features; j < rows->features; j++)
+            if (size == sizeof(float))
+                ((float *)turned)[j * pitch + row] = ((const float *)stored->values)[from + j];
+            else
+                ((double *)turned)[j * pitch + row] = ((const double *)stored->values)[from + j];
+    stored->turned = turned;
+    stored->turned_features = rows->features;
+    stored->turned_pitch = pitch;
+}
+
+static bool is_narrow(const bl_linear_rows *rows)
+{
+    return rows->features <= NARROW_FEATURES && rows->features * rows->classes <= NARROW_WEIGHTS;
+}
+
 static bl_status upload(bl_linear_rows *rows, bl_error *err)
 {
     bl_plan *plan = rows->problem->plan;
@@ -118,12 +145,14 @@ static bl_status upload(bl_linear_rows *rows, bl_error *err)
     bl_pool_drop(pool, staged);
     bl_pool_drop(pool, staged_extent);
     bl_pool_drop(pool, room);
+    if (values && !bytes && is_narrow(rows) && bl_plan_device(plan)->kind == BL_CPU)
+        turn_rows(rows, stored);
     return BL_OK;
 }
 
 /* Enough slices to keep any number of threads busy, as long as a slice's own work outweighs that of
  * adding up its sums. The count must not depend on the threads, since the bits depend on it. */
-static int64_t slice_count(const bl_linear_pass *pass, bl_device_kind device)
+static int64_t slice_count(const bl_linear_pass *pass, bl_device_kind device, bool turned)
 {
     int64_t longest = 0;
     for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++)
@@ -132,8 +161,8 @@ static int64_t slice_count(const bl_linear_pass *pass, bl_device_kind device)
     const int64_t columns = bl_dense_columns(pass);
     /* On narrow rows a block of the GPU is a single warp. */
     const int64_t tasks = device == BL_CPU ? 64 : pass->layout.features > 128 ? 1024 : 8192;
-    const int64_t least_rows =
-        device == BL_CPU ? bl_max_int(256, 4 * columns) : bl_max_int(64, 2 * columns);
+    const int64_t least_rows = device == BL_CPU ? bl_max_int(turned ? 2048 : 256, 4 * columns)
+                                                : bl_max_int(64, 2 * columns);
     return bl_max_int(1, bl_min_int(tasks / pass->rows.agents, longest / least_rows));
 }
 
@@ -149,12 +178,14 @@ static void record(bl_linear_rows *rows, const bl_linear_pass *pass)
 {
     bl_plan *plan = rows->problem->plan;
     const bl_device *device = bl_plan_device(plan);
-    const bl_dense_rows *stored = rows->self;
-    const bool by_library = device->kind == BL_CUDA && suits_library(pass, stored);
-    const bl_dense_pass_args args = {*pass, *stored,
-                                     by_library ? 2 : slice_count(pass, device->kind), by_library};
+    bl_dense_pass_args args = {*pass, *(const bl_dense_rows *)rows->self};
+    const int64_t places = pass->rows.last[BL_UPPER_ROWS] - pass->rows.first[BL_LOWER_ROWS];
+    if (pass->rows.row || places < LEAST_NARROW_ROWS * pass->rows.agents)
+        args.rows.turned = NULL;
+    args.by_library = device->kind == BL_CUDA && suits_library(pass, &args.rows);
+    args.slices = args.by_library ? 2 : slice_count(pass, device->kind, args.rows.turned);
     const int64_t working = device->kind == BL_CPU
-                                ? device->threads * bl_dense_thread_reals(pass)
+                                ? device->threads * bl_dense_thread_reals(&args)
                                 : bl_dense_columns(pass) * bl_dense_logit_pitch(&args);
     bl_need_scratch(plan,
                     (double)(bl_dense_partial_reals(&args) + working) * (double)bl_real_size(plan));

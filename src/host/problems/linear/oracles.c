@@ -83,6 +83,8 @@ static void record(const setting *in, const bl_linear_pass *pass)
 static bl_num row_sum(const setting *in, bl_selection rows, bl_part part, const void *values)
 {
     const bl_num sum = bl_number(in->problem->plan, rows.agents, 0);
+    const int64_t parts = rows.agents * bl_div_up(rows.longest[part], BL_REDUCE_BLOCK);
+    bl_need_scratch(in->problem->plan, (double)parts * sizeof(double));
     BL_RECORD(in->problem->plan, row_sum, rows, part, values, sum);
     return sum;
 }

@@ -361,6 +361,20 @@ static bl_status upload(bl_linear_rows *rows, bl_error *err)
                : bl_pool_fail(&rows->problem->pool, "the stored rows", err);
 }
 
+/* Each row is searched for each range, so many rows want wide ranges, and few want sums that stay
+ * in cache. A weight's terms are added in the same order whatever the range. */
+static int64_t range_for(const bl_linear_pass *pass, int threads)
+{
+    enum { SUMS_PER_ROW = 256, FEWEST_SUMS = 4096, MOST_SUMS = 1 << 21 };
+    const bl_selection *rows = &pass->rows;
+    const int64_t sums =
+        bl_min_int(bl_max_int(SUMS_PER_ROW * rows->longest[BL_LOWER_ROWS], FEWEST_SUMS), MOST_SUMS);
+    const int64_t sweeps = bl_max_int(pass->layout.width / BL_SPARSE_PANEL, 1);
+    const int64_t ranges = bl_max_int(bl_div_up(pass->layout.features * bl_sweep_width(pass), sums),
+                                      bl_div_up(threads, rows->agents * sweeps * pass->channels));
+    return bl_round_up(bl_div_up(pass->layout.features, ranges), BL_SPARSE_PANEL);
+}
+
 static void record(bl_linear_rows *rows, const bl_linear_pass *pass)
 {
     bl_plan *plan = rows->problem->plan;
@@ -372,6 +386,7 @@ static void record(bl_linear_rows *rows, const bl_linear_pass *pass)
         args.test_row = NULL;
     if (!args.by_columns)
         args.sides = 0;
+    args.range = args.by_columns ? 1 : range_for(pass, bl_plan_device(plan)->threads);
     const int64_t reals = bl_sparse_scratch_reals(&args, bl_plan_device(plan)->threads);
     bl_need_scratch(plan, (double)reals * (double)bl_real_size(plan));
     BL_RECORD_ARGS(plan, sparse_pass, &args);

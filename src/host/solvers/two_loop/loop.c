@@ -101,6 +101,7 @@ static void perturb(bl_loop *loop, bl_num restart, bl_num step)
         bl_scalar(plan, BL_LESS_OR_EQUAL, bl_multiply(plan, step, bl_norm(plan, loop->h)),
                   bl_const(loop->set.restart_radius / 2));
     const bl_num radius = bl_scaled(loop->set.perturbation, bl_multiply(plan, restart, flat));
+    bl_need_scratch(plan, 2 * (double)bl_div_up(loop->x.length, BL_REDUCE_BLOCK) * sizeof(double));
     BL_RECORD(plan, perturb, .x = loop->x, .mask = entry_mask(loop), .radius = radius,
               .draw = loop->restarts, .seed = loop->solver->seed);
 }
