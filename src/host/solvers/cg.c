@@ -95,8 +95,8 @@ void bl_cg_start(const bl_cg *cg, bool warm)
         bl_copy(plan, cg->direction, cg->residual);
 }
 
-bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps,
-                       bl_outcome *outcome, bl_error *err)
+bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps, bl_outcome *outcome,
+                       bl_error *err)
 {
     bl_plan *plan = cg->problem->plan;
     double whole, left, stuck;

@@ -44,8 +44,8 @@ typedef struct {
 } bl_outcome;
 
 /* Iterates a started solve until its relative residual is within `tolerance`. */
-bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps,
-                       bl_outcome *outcome, bl_error *err);
+bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps, bl_outcome *outcome,
+                       bl_error *err);
 
 /* Words a fault for the user; `solve` is the subject of the sentence. */
 void bl_describe_outcome(bl_outcome outcome, const char *solve, char *text, size_t size);
