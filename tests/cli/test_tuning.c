@@ -188,3 +188,14 @@ Test(tuning, every_document_gets_a_line_with_its_name)
     EXPECT_EXIT(0, "", bilevel("clean texts --out c"));
     cr_expect(strstr(file_text("c/rows.csv", NULL), ",cars,pets,cars/4.txt\n"));
 }
+
+Test(tuning, a_model_remembers_whether_the_day_comes_first)
+{
+    test_file("us.csv", "day,age\n3/1/2024,0.5\n3/2/2024 12:00 PM,2\n3/13/2024,12.5\n\"March 4, "
+                        "2024\",3.5\n5.3.2024,4.5\n6 Mar 2024,5.5\n");
+    EXPECT_EXIT(0, "", bilevel("tune us.csv --out m"));
+    test_file("new.csv", "day\n4/1/2024\n");
+    cr_expect_float_eq(strtod(strchr(bilevel("predict m new.csv").out, '\n'), NULL), 31.5, 0.1);
+    test_file("either.csv", "day,age\n3/1/2024,0.5\n3/2/2024,1.5\n3/3/2024,2.5\n");
+    EXPECT_EXIT(2, "either.csv:2: the dates in `day`", bilevel("tune either.csv"));
+}

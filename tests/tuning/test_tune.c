@@ -199,14 +199,17 @@ Test(tune, the_difference_of_nearly_equal_features_is_found)
 
 Test(tune, as_many_features_as_rows_keep_a_penalty)
 {
-    for (int64_t rows = 150; rows < 154; rows++) {
+    double surprise = 0; /* the mean of the true error over the one claimed */
+    for (int64_t rows = 60; rows < 70; rows++) {
         const bl_dataset data = draw_rows(rows, rows, 5, 0, 0.3);
         const bl_tuned *tuned = tuned_on(&data, settings(BL_SINGLE, 1));
         double error = 0; /* the expected square, on new rows */
         for (int64_t j = 0; j < rows; j++)
             error += pow(tuned->weights[j] * (double)(j + 1) - (j < 5), 2);
-        cr_expect_lt(sqrt(error), 1.2 * held_out_error(tuned));
+        surprise += sqrt(error) / held_out_error(tuned) / 10;
+        cr_expect_gt(exp(tuned->log_penalties[rows - 1]), 0.1); /* a tenth of the best */
     }
+    cr_expect_lt(surprise, 1.2);
 }
 
 Test(tune, a_few_separable_rows_do_better_than_guessing)

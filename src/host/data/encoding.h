@@ -12,7 +12,8 @@ typedef struct {
     bl_role role;
     /* A number becomes (number - center) / scale, and 0 where it is missing. */
     double center, scale;
-    bool marks_missing;       /* a second feature is 1 there */
+    bool marks_missing; /* a second feature is 1 there */
+    bl_date_order date_order;
     bl_dictionary categories; /* a feature each; any other text sets none of them */
     /* Findings of the fit, which are not stored. */
     const char *why_unused; /* NULL unless the fit left the column out */

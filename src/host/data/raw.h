@@ -21,10 +21,15 @@ typedef enum {
 
 typedef enum { BL_ROLE_NUMBER, BL_ROLE_CATEGORY, BL_ROLE_LABEL, BL_ROLE_UNUSED } bl_role;
 
+/* Of dates such as 01/03/2024. */
+typedef enum { BL_ORDER_UNKNOWN, BL_DAY_FIRST, BL_MONTH_FIRST } bl_date_order;
+
 typedef struct {
     const char *name; /* "column 3" where the file gives none */
     bl_role role;
     int64_t place; /* of a number column, within a row of the matrix */
+    bl_date_order date_order;
+    int64_t doubtful_date; /* the first row, from 1, with one that can be read both ways */
     /* The cells as they were written: of categories, labels, and columns asked for. */
     bool has_text;
     bl_dictionary texts;

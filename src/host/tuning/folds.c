@@ -44,11 +44,11 @@ bl_status bl_folds_deal(bl_pool *pool, const bl_dataset *data, int64_t rows, con
     qsort(units, (size_t)count, sizeof *units, in_dealing_order);
     int64_t sizes[BL_FOLDS] = {0};
     for (int64_t u = 0; u < count; u++) {
-        int8_t smallest = 0;
-        for (int8_t k = 1; k < BL_FOLDS; k++)
+        int smallest = 0;
+        for (int k = 1; k < BL_FOLDS; k++)
             if (sizes[k] < sizes[smallest])
                 smallest = k;
-        unit_fold[units[u].number] = smallest;
+        unit_fold[units[u].number] = (int8_t)smallest;
         sizes[smallest] += units[u].size;
     }
     for (int64_t i = 0; i < rows; i++)

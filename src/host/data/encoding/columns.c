@@ -114,6 +114,7 @@ static bl_status fit_number(const bl_coding *coding, const bl_raw_column *source
 {
     bool identifier;
     BL_TRY(is_identifier(coding, source, &identifier));
+    column->date_order = source->date_order;
     column->marks_missing = m.count < coding->rows.count;
     if (m.count == 0)
         column->why_unused = "empty";

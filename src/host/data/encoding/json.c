@@ -37,9 +37,9 @@ static json_t *write_column(const bl_column *column)
 {
     const char *role = roles[column->role];
     if (column->role == BL_ROLE_NUMBER)
-        return json_pack("{ss ss sf sf sb}", "name", column->name, "role", role, "center",
+        return json_pack("{ss ss sf sf sb si}", "name", column->name, "role", role, "center",
                          column->center, "scale", column->scale, "marks_missing",
-                         column->marks_missing);
+                         column->marks_missing, "date_order", column->date_order);
     if (column->role == BL_ROLE_CATEGORY)
         return json_pack("{ss ss so}", "name", column->name, "role", role, "categories",
                          write_texts(&column->categories));
@@ -87,13 +87,16 @@ static bool read_texts(bl_pool *pool, const json_t *array, bl_dictionary *texts)
 static bool read_column(bl_pool *pool, json_t *json, bl_column *column)
 {
     const char *name, *role;
-    int marks_missing = 0;
-    if (json_unpack(json, "{ss ss s?F s?F s?b}", "name", &name, "role", &role, "center",
-                    &column->center, "scale", &column->scale, "marks_missing", &marks_missing) ||
-        place_of(role, roles) < 0 || !(column->name = bl_pool_printf(pool, "%s", name)))
+    int marks_missing = 0, order = BL_ORDER_UNKNOWN;
+    if (json_unpack(json, "{ss ss s?F s?F s?b s?i}", "name", &name, "role", &role, "center",
+                    &column->center, "scale", &column->scale, "marks_missing", &marks_missing,
+                    "date_order", &order) ||
+        order < BL_ORDER_UNKNOWN || order > BL_MONTH_FIRST || place_of(role, roles) < 0 ||
+        !(column->name = bl_pool_printf(pool, "%s", name)))
         return false;
     column->role = (bl_role)place_of(role, roles);
     column->marks_missing = marks_missing;
+    column->date_order = (bl_date_order)order;
     if (column->role == BL_ROLE_CATEGORY)
         return read_texts(pool, json_object_get(json, "categories"), &column->categories);
     return column->role != BL_ROLE_NUMBER || column->scale > 0;

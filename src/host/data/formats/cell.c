@@ -1,6 +1,7 @@
 #include "data/formats/cell.h"
 
 #include <jansson.h>
+#include <locale.h>
 #include <time.h>
 
 enum { LONGEST_NUMBER = 64, LONGEST_MARK = 4, SHORTEST_DATE = 8 };
@@ -110,23 +111,46 @@ bool bl_cell_number(bl_span cell, bool decimal_comma, double *value)
     return !word && read_decorated(cell, decimal_comma, value);
 }
 
-bool bl_cell_date(bl_span cell, double *days)
+static bool read_date(const char *text, const char *format, locale_t plain, double *days)
 {
+    struct tm time = {0};
+    const char *rest = strptime_l(text, format, &time, plain);
+    if (!rest || time.tm_year < 1000 - 1900)
+        return false;
+    if (*rest) {
+        rest = *rest == ' ' || *rest == 'T' ? strptime_l(rest + 1, "%H:%M", &time, plain) : NULL;
+        if (!rest)
+            return false;
+        if (*rest == ':')
+            strptime_l(rest, ":%S", &time, plain);
+        if (strstr(rest, "AM") || strstr(rest, "PM"))
+            time.tm_hour = time.tm_hour % 12 + (strstr(rest, "PM") ? 12 : 0);
+    }
+    *days = (double)timegm(&time) / (24 * 60 * 60);
+    return true;
+}
+
+bool bl_cell_date(bl_span cell, bl_date_order order, double *days)
+{
+    static const char *const formats[][9] = {
+        [BL_ORDER_UNKNOWN] = {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y",
+                              "%b %d, %Y", "%b %d %Y"},
+        [BL_DAY_FIRST] = {"%d/%m/%Y", "%d-%m-%Y"},
+        [BL_MONTH_FIRST] = {"%m/%d/%Y", "%m-%d-%Y"}};
     const int64_t size = bl_span_size(cell);
-    if (size < SHORTEST_DATE || size >= LONGEST_NUMBER ||
-        (cell.first[4] != '-' && cell.first[4] != '/'))
+    int marks = 0;
+    for (int64_t i = 0; size >= SHORTEST_DATE && size < LONGEST_NUMBER && i < size; i++)
+        marks += cell.first[i] == ' ' || (cell.first[i] >= '-' && cell.first[i] <= '/');
+    if (marks < 2)
         return false;
     char text[LONGEST_NUMBER] = "";
     memcpy(text, cell.first, (size_t)size);
-    struct tm time = {0};
-    const char *rest = strptime(text, text[4] == '-' ? "%Y-%m-%d" : "%Y/%m/%d", &time);
-    if (!rest ||
-        (*rest && ((*rest != ' ' && *rest != 'T') || !(rest = strptime(rest + 1, "%H:%M", &time)))))
-        return false;
-    if (*rest == ':')
-        strptime(rest, ":%S", &time);
-    *days = (double)timegm(&time) / (24 * 60 * 60);
-    return true;
+    const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    const char *const *format = formats[order];
+    while (*format && !read_date(text, *format, plain, days))
+        format++;
+    freelocale(plain);
+    return *format != NULL;
 }
 
 bool bl_cell_is_missing(bl_span cell)

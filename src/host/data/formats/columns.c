@@ -63,13 +63,19 @@ static bl_status name_columns(const bl_reading *reading, const bl_span *names, b
     return BL_OK;
 }
 
+static void take_after(const bl_column *want, bl_raw_column *column)
+{
+    column->role = want->role;
+    column->date_order = want->date_order;
+}
+
 static bl_status match_by_name(const bl_reading *reading, const bl_dictionary *known)
 {
     const bl_encoding *like = reading->options->like;
     for (const bl_column *want = like->columns; want < like->columns + like->column_count; want++) {
         const int32_t c = bl_dictionary_find(known, bl_span_of(want->name));
         if (c >= 0)
-            reading->raw->columns[c].role = want->role;
+            take_after(want, &reading->raw->columns[c]);
         else if (bl_column_features(want) > 0)
             return fail_no_column(reading, want->name);
     }
@@ -87,7 +93,7 @@ static bl_status match_by_place(const bl_reading *reading)
         if (!whole && want->role == BL_ROLE_LABEL)
             continue;
         if (c < raw->column_count) {
-            raw->columns[c].role = want->role;
+            take_after(want, &raw->columns[c]);
             if (!raw->has_header || bl_column_features(want) > 0)
                 raw->columns[c].name = want->name;
         }

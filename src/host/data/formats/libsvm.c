@@ -45,6 +45,13 @@ static bool take_pair(bl_span *line, int64_t *index, double *value)
     return true;
 }
 
+static bool is_date(bl_span word)
+{
+    double days;
+    return bl_cell_date(word, BL_ORDER_UNKNOWN, &days) || bl_cell_date(word, BL_DAY_FIRST, &days) ||
+           bl_cell_date(word, BL_MONTH_FIRST, &days);
+}
+
 /* One line that starts with a sound pair is enough, so that a fault elsewhere is reported as
  * LIBSVM's. A table with a time of day in its second column has other cells without a colon. */
 bool bl_libsvm_detect(bl_text text)
@@ -55,7 +62,7 @@ bool bl_libsvm_detect(bl_text text)
         double value;
         const bl_span label = take_label(&line);
         if (has(label, ';') || (has(label, ',') && (has(label, '-') || has(label, '/'))) ||
-            bl_cell_date(label, &value) || !take_pair(&line, &index, &value))
+            is_date(label) || !take_pair(&line, &index, &value))
             continue;
         bool pairs = true;
         while (pairs && bl_span_word(&line, &word))

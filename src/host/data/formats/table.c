@@ -17,7 +17,7 @@ typedef struct {
     bl_csv csv;
     BL_ARRAY(double) numbers;
     BL_ARRAY(int64_t) places, texts; /* the columns of numbers, and those whose text is kept */
-    bool found_text;                 /* in a column that this pass took for numbers */
+    bool again; /* this pass has learnt what a column holds too late for its earlier rows */
 } table;
 
 static bl_status fail_not_number(const bl_reading *reading, const bl_raw_column *column,
@@ -46,7 +46,23 @@ static inline bool read_number(bl_span cell, bool decimal_comma, double *value)
     if (bl_cell_number(cell, decimal_comma, value))
         return !isinf(*value);
     *value = NAN;
-    return bl_cell_is_missing(cell) || bl_cell_date(cell, value);
+    return bl_cell_is_missing(cell) || bl_cell_date(cell, BL_ORDER_UNKNOWN, value);
+}
+
+/* 01/03/2024. The first that can be read in one way only settles its column's order. */
+static bool read_ordered_date(table *t, bl_raw_column *column, bl_span cell, double *days)
+{
+    if (column->date_order == BL_ORDER_UNKNOWN) {
+        const bool by_day = bl_cell_date(cell, BL_DAY_FIRST, days),
+                   by_month = bl_cell_date(cell, BL_MONTH_FIRST, days);
+        if (by_day && by_month && !column->doubtful_date)
+            column->doubtful_date = t->reading->raw->lines.count;
+        if (by_day == by_month)
+            return by_day;
+        column->date_order = by_day ? BL_DAY_FIRST : BL_MONTH_FIRST;
+        t->again = true;
+    }
+    return bl_cell_date(cell, column->date_order, days);
 }
 
 static bl_status read_row(table *t)
@@ -71,10 +87,12 @@ static bl_status read_row(table *t)
         if (read_number(cell, raw->decimal_comma, &numbers[place]))
             continue;
         bl_raw_column *column = &raw->columns[t->places.items[place]];
+        if (read_ordered_date(t, column, cell, &numbers[place]))
+            continue;
         if (reading->options->like)
             return fail_not_number(reading, column, raw->lines.count - 1, cell);
         column->role = BL_ROLE_CATEGORY;
-        t->found_text = true;
+        t->again = true;
     }
     return BL_OK;
 }
@@ -93,7 +111,7 @@ static bl_status read_rows(table *t, bl_text start, int64_t most)
     }
     bl_place_columns(raw);
     t->csv.text = start;
-    t->found_text = false;
+    t->again = false;
     t->numbers.count = raw->lines.count = 0;
     while (raw->lines.count < most) {
         BL_TRY(bl_csv_next(&t->csv, t->reading->err));
@@ -183,7 +201,15 @@ bl_status bl_table_read(const bl_reading *reading, bl_text text)
     BL_TRY(read_rows(&t, start, TRIAL_ROWS));
     do
         BL_TRY(read_rows(&t, start, INT64_MAX));
-    while (t.found_text);
+    while (t.again);
+    for (const bl_raw_column *column = raw->columns; column < raw->columns + raw->column_count;
+         column++)
+        if (column->role == BL_ROLE_NUMBER && column->doubtful_date &&
+            column->date_order == BL_ORDER_UNKNOWN)
+            return bl_raw_fail(raw, column->doubtful_date - 1, reading->err,
+                               "the dates in `%s` may start with the day or the month; write them "
+                               "as 2024-03-01, or drop the column",
+                               column->name);
     for (int64_t c = 0; c < raw->column_count && !reading->options->like; c++)
         if (raw->columns[c].role == BL_ROLE_CATEGORY || raw->columns[c].role == BL_ROLE_LABEL)
             BL_TRY(refuse_stray_words(reading, &raw->columns[c]));
