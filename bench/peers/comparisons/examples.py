@@ -107,8 +107,8 @@ def actor_critic(states: int, actions: int, d: int) -> Example:
         return lambda y: both(y)[0], lambda y: both(y)[1]
 
     data = draw(Phi=(states * actions, d), P=(states * actions, states), R=(states * actions,))
-    data["Phi"] /= d**0.5
     data["P"] = abs(data["P"]) / abs(data["P"]).sum(1, keepdims=True)
+    data["Phi"][:, : states + 1] = np.column_stack([data["P"], data["R"]])  # They must span these.
     options = {"name": "actor-critic", "states": states, "actions": actions, "d": d}
     return Example(options, data, (states, actions), (d,), slopes)
 
@@ -167,7 +167,7 @@ EXAMPLES: dict[str, Callable[[], Example]] = {
     "meta-regression/small": partial(meta_regression, 8, 16, 12, 24),
     "meta-regression/large": partial(meta_regression, 150, 37, 45, 29),
     "actor-critic/small": partial(actor_critic, 10, 3, 12),
-    "actor-critic/large": partial(actor_critic, 150, 7, 90),
+    "actor-critic/large": partial(actor_critic, 60, 9, 90),
 }
 
 COMPARISONS = [

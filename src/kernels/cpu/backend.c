@@ -181,7 +181,8 @@ void bl_cpu_spread(const bl_device *device, bl_tasks *tasks, const void *context
     const double worthwhile = 2 * (double)count * task_work / BL_CPU_PARALLEL_WORK;
     const int threads = (int)bl_min_int(bl_min_int(device->threads, count),
                                         worthwhile < 1e9 ? (int64_t)worthwhile : count);
-    const int64_t chunk = bl_max_int(1, count / threads / 32);
+    const int64_t chunks = worthwhile < 16 * threads ? 2 * (int64_t)worthwhile : 32 * threads;
+    const int64_t chunk = bl_max_int(1, count / chunks);
     struct {
         _Alignas(64) atomic_int_fast64_t next;
         int64_t end;

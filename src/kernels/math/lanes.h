@@ -11,6 +11,9 @@ BL_DEVICE_FUNCTION void bl_fold_lanes(real *lanes, int half)
 
 BL_DEVICE_FUNCTION real bl_sum_of_lanes(wide value)
 {
+#if BL_WIDE_BYTES == 64
+    return BL_BY_PRECISION(_mm512_reduce_add_ps, _mm512_reduce_add_pd)(value);
+#else
     real lanes[BL_WIDE];
     wide_store(lanes, value);
     bl_fold_lanes(lanes, BL_WIDE / 2);
@@ -18,4 +21,5 @@ BL_DEVICE_FUNCTION real bl_sum_of_lanes(wide value)
     bl_fold_lanes(lanes, BL_WIDE / 8);
     bl_fold_lanes(lanes, BL_WIDE / 16);
     return lanes[0];
+#endif
 }

@@ -17,8 +17,11 @@ BL_DEVICE_FUNCTION void matrix_store(real *to, wide value, int64_t available)
 BL_DEVICE_FUNCTION double matrix_dot(const real *a, const real *b, int64_t length)
 {
     wide parts = wide_of(0);
-    for (int64_t i = 0; i < length; i += BL_WIDE)
-        parts += matrix_load(a + i, length - i) * matrix_load(b + i, length - i);
+    int64_t i = 0;
+    for (; i + BL_WIDE <= length; i += BL_WIDE)
+        parts += wide_load(a + i) * wide_load(b + i);
+    if (i < length)
+        parts += wide_load_part(a + i, length - i) * wide_load_part(b + i, length - i);
     return bl_sum_of_lanes(parts);
 }
 

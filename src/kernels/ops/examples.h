@@ -3,7 +3,8 @@
 
 #include "types.h"
 
-#define BL_EXAMPLE_KERNELS(X) X(matrix_project) X(matrix_expand) X(grid_smooth) X(policy)
+#define BL_EXAMPLE_KERNELS(X) \
+    X(matrix_project) X(matrix_expand) X(grid_smooth) X(game_descend) X(policy)
 
 /* `blocks` row-major matrices, one after the other. Each acts on its own part of a vector. */
 typedef struct {
@@ -21,6 +22,15 @@ typedef struct {
     double weight;
     bl_vec in, out;
 } bl_grid_smooth_args;
+
+/* An inner solve of the prediction game, whose gradient in y is
+ * g weights (fitted - y + cost (y - targets)) - f (fitted - y). */
+typedef struct {
+    bl_lane lane;
+    int64_t steps;
+    double cost;
+    bl_vec fitted, targets, weights;
+} bl_game_descend_args;
 
 /* The softmax of each state's logits. */
 typedef struct {

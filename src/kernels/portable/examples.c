@@ -1,4 +1,5 @@
-/* Small matrix products, the grid and the policy of the quadratic examples. */
+/* Small matrix products, the grid, the game and the policy of the quadratic examples. */
+#include "math/descent.h"
 #include "math/grid.h"
 #include "math/matrix.h"
 
@@ -10,20 +11,24 @@ BL_DEVICE_FUNCTION const real *row_of(const bl_matrix_product *args, int64_t row
     return (const real *)args->matrix + row * args->columns;
 }
 
-BL_DEVICE_FUNCTION const real *input_for(const bl_matrix_product *args, int64_t row)
-{
-    return (const real *)args->in.data + row / args->rows * args->columns;
-}
+/* An item takes so many short rows of one block. */
+enum { ROW_RUN = BL_WIDE > 1 ? 32 : 1 };
 
 BL_ITEM(project_item, bl_matrix_product)
 {
-    bl_row(args->out, 0)[item] =
-        (real)matrix_dot(row_of(args, item), input_for(args, item), args->columns);
+    const int64_t rows = args->rows, columns = args->columns, runs = bl_div_up(rows, ROW_RUN);
+    const int64_t block = item / runs, first = item % runs * ROW_RUN;
+    const real *in = (const real *)args->in.data + block * columns;
+    const real *matrix = row_of(args, block * rows);
+    real *out = bl_row(args->out, 0) + block * rows;
+    for (int64_t row = first; row < bl_min_int(first + ROW_RUN, rows); row++)
+        out[row] = (real)matrix_dot(matrix + row * columns, in, columns);
 }
 
 BL_TEAM(project_team, bl_matrix_product)
 {
-    const real *row = row_of(args, team), *in = input_for(args, team);
+    const real *row = row_of(args, team),
+               *in = (const real *)args->in.data + team / args->rows * args->columns;
     wide parts = wide_of(0);
     BL_EACH (piece, bl_div_up(args->columns, BL_WIDE)) {
         const int64_t i = piece * BL_WIDE, left = args->columns - i;
@@ -37,7 +42,8 @@ BL_TEAM(project_team, bl_matrix_product)
 BL_KERNEL(matrix_project)
 {
     if (args->columns < LONG_ROW)
-        BL_RUN_ITEMS(project_item, args, args->blocks * args->rows, args->columns);
+        BL_RUN_ITEMS(project_item, args, args->blocks * bl_div_up(args->rows, ROW_RUN),
+                     bl_min_int(args->rows, ROW_RUN) * args->columns);
     else
         BL_RUN_TEAMS(project_team, args, args->blocks * args->rows, args->columns);
 }
@@ -104,6 +110,40 @@ BL_KERNEL(grid_smooth)
 {
     BL_RUN_TEAMS(smooth_team, args, args->rows * bl_div_up(args->columns, GRID_PIECE),
                  bl_min_int(args->columns, GRID_PIECE));
+}
+
+/* The entries do not interact, so each takes all its steps in registers. */
+BL_ITEM(game_item, bl_game_descend_args)
+{
+    const bl_lane *lane = &args->lane;
+    const real f = (real)bl_num_at(lane->f, 0), g = (real)bl_num_at(lane->g, 0);
+    const real step = (real)bl_num_at(lane->step, 0), momentum = (real)bl_num_at(lane->momentum, 0);
+    wide y[WIDES], look[WIDES], scale[WIDES], offset[WIDES];
+    for (int64_t w = 0; w < WIDES; w++) {
+        const int64_t at = bl_min_int(item * PIECE + w * BL_WIDE, lane->w.length);
+        const int64_t left = lane->w.length - at;
+        const wide weight = g * matrix_load(bl_row(args->weights, 0) + at, left);
+        const wide fitted = matrix_load(bl_row(args->fitted, 0) + at, left);
+        const wide target = matrix_load(bl_row(args->targets, 0) + at, left);
+        scale[w] = weight * (real)(args->cost - 1) + f;
+        offset[w] = weight * (fitted - (real)args->cost * target) - f * fitted;
+        look[w] = y[w] = matrix_load(bl_row(lane->w, 0) + at, left);
+    }
+    for (int64_t turn = 0; turn < args->steps; turn++)
+        for (int64_t w = 0; w < WIDES; w++) {
+            const wide next = BL_DESCENT_NEXT(look[w], scale[w] * look[w] + offset[w], step);
+            look[w] = BL_DESCENT_LOOK(next, y[w], momentum);
+            y[w] = next;
+        }
+    for (int64_t w = 0; w < WIDES; w++) {
+        const int64_t at = bl_min_int(item * PIECE + w * BL_WIDE, lane->w.length);
+        matrix_store(bl_row(lane->w, 0) + at, y[w], lane->w.length - at);
+    }
+}
+
+BL_KERNEL(game_descend)
+{
+    BL_RUN_ITEMS(game_item, args, bl_div_up(args->lane.w.length, PIECE), PIECE * (4 + args->steps));
 }
 
 BL_ITEM(policy_item, bl_policy_args)

@@ -32,30 +32,47 @@ BL_KERNEL(row_sum)
     bl_join_parts(device, BL_TOTAL_SUM, pieces, args->out);
 }
 
-BL_ITEM(draw_item, bl_draw_rows_args)
-{
-    const int64_t lower_places = args->all.agents * args->size[BL_LOWER_ROWS];
-    const int part = item >= lower_places;
-    const int64_t size = args->size[part], in_part = item - part * lower_places;
-    const int64_t agent = in_part / size, slot = in_part % size;
-    const int64_t *ends = args->all.offsets[part] + agent;
-    const int64_t count = ends[1] - ends[0], turn = (int64_t)bl_num_at(args->turn, 0);
+enum { DRAWS = 256 };
 
-    int64_t pick = turn + slot * args->blocks;
-    double weight = pick < count ? (double)args->blocks / (double)count : 0;
-    if (args->blocks == 0) {
-        const bl_stream stream = {args->seed, BL_PURPOSE('r', 'o', 'w', 's')};
-        const int64_t index = (2 * (args->first_agent + agent) + part) * size + slot;
-        pick = bl_random_below(stream, (uint64_t)turn, (uint64_t)index, count);
-        weight = 1 / (double)size;
+BL_INLINE int64_t teams_per_list(const bl_draw_rows_args *args)
+{
+    return bl_div_up(bl_max_int(args->size[0], args->size[1]), DRAWS);
+}
+
+/* Picks in a loop of their own, which the CPU runs in vectors. `index` is that of the first. */
+BL_DEVICE_FUNCTION void pick_rows(const bl_draw_rows_args *args, int64_t index, int64_t choices,
+                                  int32_t *picks, int64_t count)
+{
+    const bl_stream stream = {args->seed, BL_PURPOSE('r', 'o', 'w', 's')};
+    const uint64_t turn = (uint64_t)bl_num_at(args->turn, 0);
+    BL_EACH (i, count)
+        picks[i] = (int32_t)bl_random_below(stream, turn, (uint64_t)(index + i), choices);
+}
+
+/* A team fills a stretch of one agent's list. */
+BL_TEAM(draw_team, bl_draw_rows_args)
+{
+    const int64_t list = team / teams_per_list(args), first = team % teams_per_list(args) * DRAWS;
+    const int64_t agent = list / 2, part = list % 2, size = args->size[part];
+    const int64_t *ends = args->all.offsets[part] + agent, rows = ends[1] - ends[0];
+    const int64_t place = part * args->all.agents * args->size[0] + agent * size + first;
+    const int64_t count = bl_min_int(DRAWS, size - first), blocks = args->blocks;
+    const int64_t block = (int64_t)bl_num_at(args->turn, 0);
+    const real weight = (real)(blocks ? (double)blocks / (double)rows : 1 / (double)size);
+    if (blocks == 0)
+        pick_rows(args, (2 * args->first_agent + list) * size + first, rows, args->row + place,
+                  count);
+    BL_EACH (i, count) {
+        const int64_t pick = blocks ? block + (first + i) * blocks : args->row[place + i];
+        const int64_t row = ends[0] + bl_min_int(pick, rows - 1);
+        args->row[place + i] = (int32_t)row;
+        ((real *)args->target)[place + i] = ((const real *)args->all.target)[row];
+        ((real *)args->weight)[place + i] = pick < rows ? weight : 0;
     }
-    const int64_t row = ends[0] + bl_min_int(pick, count - 1);
-    args->row[item] = (int32_t)row;
-    ((real *)args->target)[item] = ((const real *)args->all.target)[row];
-    ((real *)args->weight)[item] = (real)weight;
 }
 
 BL_KERNEL(draw_rows)
 {
-    BL_RUN_ITEMS(draw_item, args, args->all.agents * (args->size[0] + args->size[1]), 64);
+    BL_RUN_TEAMS(draw_team, args, 2 * args->all.agents * teams_per_list(args),
+                 32 * bl_min_int(args->size[0], DRAWS));
 }

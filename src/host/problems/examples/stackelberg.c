@@ -21,7 +21,7 @@ static const bl_option option_table[] = {
 typedef struct {
     stackelberg_options options;
     bl_matrix a;
-    bl_vec b, weights, fitted;     /* the last is Ax */
+    bl_vec b, weights;
     bl_vec error, moved, weighted; /* Ax - y, y - b, and one of them times the weights */
 } stackelberg;
 
@@ -31,37 +31,16 @@ static bl_vec weigh(bl_plan *plan, const stackelberg *self, bl_vec vec)
     return self->weighted;
 }
 
-/* weights * g (Ax - y + lam (y - b)) - f (Ax - y) */
-static void slope_in_y(bl_plan *plan, const stackelberg *self, const bl_gradient_call *call)
-{
-    const double lam = self->options.lam;
-    const bl_vec out = call->out_y;
-    bl_combine(plan, out,
-               BL_SUM(bl_times(call->g, self->fitted),
-                      bl_times(bl_scaled(lam - 1, call->g), call->y),
-                      bl_less(bl_scaled(lam, call->g), self->b)));
-    bl_entrywise(plan, BL_ENTRY_PRODUCT, out, self->weights, out);
-    if (!bl_is_zero(call->f))
-        bl_combine(
-            plan, out,
-            BL_SUM(bl_plus(out), bl_less(call->f, self->fitted), bl_times(call->f, call->y)));
-}
-
 static void gradient(bl_problem *problem, const bl_gradient_call *call)
 {
     const stackelberg *self = problem->self;
     bl_plan *plan = problem->plan;
     const bl_num cost = bl_scaled(self->options.lam, call->g);
     const bl_vec error = self->error, moved = self->moved;
-    if (!call->again)
-        bl_multiply_matrix(plan, self->fitted, self->a, call->x);
-    if (call->out_y.data)
-        slope_in_y(plan, self, call);
-    if (!call->value.data && !call->out_x.data)
-        return;
-    bl_combine(plan, error, BL_SUM(bl_plus(self->fitted), bl_minus(call->y)));
+    bl_multiply_matrix(plan, error, self->a, call->x);
+    bl_combine(plan, error, BL_SUM(bl_plus(error), bl_minus(call->y)));
+    bl_combine(plan, moved, BL_SUM(bl_plus(call->y), bl_minus(self->b)));
     if (call->value.data) {
-        bl_combine(plan, moved, BL_SUM(bl_plus(call->y), bl_minus(self->b)));
         const bl_num paid = bl_multiply(plan, cost, bl_dot(plan, moved, weigh(plan, self, moved)));
         const bl_num won =
             bl_multiply(plan, call->g, bl_dot(plan, error, weigh(plan, self, error)));
@@ -69,11 +48,26 @@ static void gradient(bl_problem *problem, const bl_gradient_call *call)
             plan, call->value,
             bl_add_half_square(plan, bl_scaled(0.5, bl_subtract(plan, paid, won)), call->f, error));
     }
+    if (call->out_y.data) {
+        bl_combine(plan, moved, BL_SUM(bl_times(call->g, error), bl_times(cost, moved)));
+        bl_combine(plan, call->out_y,
+                   BL_SUM(bl_plus(weigh(plan, self, moved)), bl_less(call->f, error)));
+    }
     if (call->out_x.data) {
         bl_combine(plan, error,
                    BL_SUM(bl_times(call->f, error), bl_less(call->g, weigh(plan, self, error))));
         bl_multiply_matrix(plan, call->out_x, bl_transposed(self->a), error);
     }
+}
+
+static bool descend(bl_problem *problem, bl_vec x, const bl_lane *lanes, int count, int64_t steps)
+{
+    const stackelberg *self = problem->self;
+    bl_multiply_matrix(problem->plan, self->error, self->a, x);
+    for (int lane = 0; lane < count; lane++)
+        BL_RECORD(problem->plan, game_descend, lanes[lane], steps, self->options.lam, self->error,
+                  self->b, self->weights);
+    return true;
 }
 
 static void second(bl_problem *problem, bl_point at, bl_vec hvp, bl_vec cross)
@@ -105,7 +99,8 @@ static void exact(bl_problem *problem, bl_vec x, bl_vec y, bl_num value, bl_vec 
     }
 }
 
-static const bl_problem_ops ops = {.gradient = gradient, .second = second, .exact = exact};
+static const bl_problem_ops ops = {
+    .gradient = gradient, .second = second, .descend = descend, .exact = exact};
 
 static bl_status load(bl_problem *problem, const void *options, bl_error *err)
 {
@@ -126,7 +121,6 @@ static bl_status open_game(bl_problem *problem, bl_error *err)
     self->a = bl_to_matrix(&shop, a);
     self->b = bl_targets(&shop, "b", a, truth, o->noise);
     self->weights = bl_to_vector(&shop, weights);
-    self->fitted = bl_vector_like(problem->plan, self->b);
     self->error = bl_vector_like(problem->plan, self->b);
     self->moved = bl_vector_like(problem->plan, self->b);
     self->weighted = bl_vector_like(problem->plan, self->b);
