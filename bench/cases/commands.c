@@ -73,7 +73,9 @@ static command_line line_of(bench_context *bench, const command *job, const path
 static void write_config(FILE *file, uint64_t line, const void *data)
 {
     (void)line;
-    fprintf(file, "{problem: {name: regularize, data: '%s'}, solver: f2ba+, run: {steps: 20}}\n",
+    fprintf(file,
+            "{problem: {name: regularize, data: '%s'}, run: {steps: 20},\n"
+            " solver: {name: f2ba+, inner_steps: 10}}\n",
             (const char *)data);
 }
 

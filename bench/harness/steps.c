@@ -117,7 +117,7 @@ bl_status bench_counted_steps(bench_context *bench, const char *label, const cha
     BL_TRY(bl_node_parse(&bench->pool, config, strlen(config), label, NULL, &root, err));
     bl_status status = open_run(bench, root, &run, err);
     const bool refused = run && status == BL_ERR_CONFIG;
-    if (status == BL_OK)
+    if (run && status == BL_OK)
         status = time_first_steps(bench, label, run, unit, err);
     bl_run_free(run);
     return refused ? BL_OK : status;

@@ -107,6 +107,19 @@ BL_INLINE wide wide_select(wide_mask where, wide then, wide otherwise)
 #endif
 }
 
+/* Entry i is from[lanes[i]]. */
+BL_INLINE wide wide_pick(wide from, wide_mask lanes)
+{
+#ifdef __clang__
+    wide picked;
+    for (int i = 0; i < BL_WIDE; i++)
+        picked[i] = from[lanes[i]];
+    return picked;
+#else
+    return __builtin_shuffle(from, lanes);
+#endif
+}
+
 BL_INLINE wide wide_max(wide a, wide b)
 {
     return wide_select(a > b, a, b);

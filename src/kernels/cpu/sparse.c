@@ -270,7 +270,7 @@ BL_INLINE void finish_panel(bl_pass_kind kind, bl_finish finish, int64_t start, 
         feature_of[lane] = lane / width;
     for (int64_t j = 0; j < count; j += features) {
         const int64_t some = bl_min_int(features, count - j), i = j * width;
-        const wide spread = __builtin_shuffle(wide_load_part(ridge + j, some), feature_of);
+        const wide spread = wide_pick(wide_load_part(ridge + j, some), feature_of);
 #define LOAD(from) wide_load_part(from, some *width)
 #define STORE(to, value) wide_store_part(to, value, some *width)
         BL_FINISH_WEIGHTS(wide, LOAD, STORE, kind, finish, start + i, LOAD(sums + i), spread);

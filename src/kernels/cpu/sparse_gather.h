@@ -12,16 +12,16 @@ typedef struct {
 BL_INLINE void NAME(add_entry)(NAME(sums) * sums, const panels *from, int64_t index, real value,
                                bool whole, int channels)
 {
-    /* Loads are what is scarce, so the narrow panel shares the whole one's copy of the value. */
     const wide repeated = wide_of(value);
-    NAME(slim) few = value - (NAME(slim)){0};
-    if (whole && sizeof few <= sizeof repeated)
-        few = *(const NAME(slim) *)&repeated;
-    for (int c = 0; c < channels; c++) {
-        for (int i = 0; whole && i < WIDES; i++)
+    for (int c = 0; whole && c < channels; c++)
+        for (int i = 0; i < WIDES; i++)
             sums->whole[c][i] += repeated * wide_load(from[c].whole + index * PANEL + i * BL_WIDE);
-        if (NARROW)
-            sums->narrow[c] += few * ((const NAME(slim) *)from[c].narrow)[index];
+    for (int c = 0; NARROW && c < channels; c++) {
+        /* Loads are scarce, so the narrow panel shares the whole one's copy of the value. */
+        NAME(slim) few = value - (NAME(slim)){0};
+        if (whole && sizeof few <= sizeof repeated)
+            few = *(const NAME(slim) *)&repeated;
+        sums->narrow[c] += few * ((const NAME(slim) *)from[c].narrow)[index];
     }
 }
 

@@ -73,9 +73,11 @@ BL_DEVICE_FUNCTION void put_back(const chain_round *round, block_span span, int 
 }
 
 /* Over the entries that a thread holds, unrolled so that they stay in registers. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` and `at` are being declared */
 #define EACH_HELD(i, at)                                               \
     _Pragma("unroll") for (int i = 0, at = (int)threadIdx.x; i < HELD; \
                            i++, at += THREADS) if (at < span.count)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 BL_DEVICE_FUNCTION block_span span_of(const chain_round *round)
 {

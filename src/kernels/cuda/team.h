@@ -36,9 +36,10 @@ static inline int bl_team_size(double work)
     ((void)(work), bl_launch(device, name##_kernel, bl_div_up(count, BL_ITEM_THREADS), \
                              BL_ITEM_THREADS, 0, *(args), (int64_t)(count)))
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is being declared */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `i` is being declared */
 #define BL_EACH(i, count) \
     for (int64_t i = threadIdx.x, i##_end = (count); i < i##_end; i += blockDim.x)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 BL_DEVICE_FUNCTION void bl_team_sync(void)
 {

@@ -198,7 +198,8 @@ typedef struct {
 BL_INLINE bl_finish bl_finish_of(const bl_linear_pass *pass, int channel, int64_t agent)
 {
     const bl_channel *own = &pass->channel[channel];
-    const bl_finish finish = {bl_row(own->in, agent), bl_row(own->out, agent),
+    const bl_finish finish = {(real *)own->in.data + agent * own->in.stride,
+                              (real *)own->out.data + agent * own->out.stride,
                               (real)bl_num_at(own->g, agent), (real)bl_num_at(own->step, agent),
                               (real)bl_num_at(own->momentum, agent)};
     return finish;

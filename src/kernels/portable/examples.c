@@ -76,7 +76,7 @@ BL_ITEM(expand_item, bl_matrix_product)
 BL_KERNEL(matrix_expand)
 {
     BL_RUN_ITEMS(expand_item, args, args->blocks * bl_div_up(args->columns, PIECE),
-                 args->rows * bl_min_int(args->columns, PIECE) / 2);
+                 args->rows * bl_min_int(args->columns, PIECE / 2 + 1));
 }
 
 enum { GRID_PIECE = 1024 };
