@@ -1,6 +1,7 @@
 """What the tests share. python/run-tests sets the paths."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,9 @@ import bilevel
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 BUILD = Path(os.environ["BILEVEL_BUILD"])
+
+# A background job inherits an ignored SIGINT, and the tests of Ctrl-C would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
