@@ -16,13 +16,13 @@ def ours(settings: Settings) -> Measurement:
         return Measurement(time.perf_counter() - start)
 
 
-def grid_search(settings: Settings) -> Measurement:
-    """Time five folds of five values, with the folds side by side."""
+def grid_search(_: Settings) -> Measurement:
+    """Time five folds of five values."""
     from sklearn.linear_model import LogisticRegressionCV
 
     warnings.simplefilter("ignore")  # on convergence and coming changes
     rows, start = newsgroups(), time.perf_counter()
-    LogisticRegressionCV(Cs=5, n_jobs=settings.threads).fit(rows.matrix, rows.labels)
+    LogisticRegressionCV(Cs=5).fit(rows.matrix, rows.labels)
     return Measurement(time.perf_counter() - start)
 
 
