@@ -12,7 +12,7 @@ from peers.decentralized.instances import data_file
 
 @dataclass(frozen=True)
 class Rows:
-    """Rows of unit length in a SciPy CSR matrix. Even ones train, and odd ones validate."""
+    """Rows in a SciPy CSR matrix. Even ones train, and odd ones validate."""
 
     matrix: Any
     labels: NDArray[np.int64]
@@ -51,4 +51,5 @@ def made_up(rows: int, features: int, entries: int, classes: int) -> Rows:
     columns[:features] = random.permutation(features)  # None is left empty.
     places = (np.repeat(np.arange(rows), entries), columns)
     matrix = normalize(csr_matrix((0.1 + random.random(len(columns)), places)))
+    matrix *= min(1, 60 / entries) ** 0.5  # Long rows are alike, and would make the steps unstable.
     return Rows(matrix, np.argmax(matrix @ random.normal(size=(features, classes)), axis=1))

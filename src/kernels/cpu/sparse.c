@@ -98,7 +98,7 @@ static void scatter(const scattering *job, sweep now)
 typedef struct {
     const bl_sparse_pass_args *args;
     int64_t places;
-    real *by_place; /* the residuals, then each side's logits; by channel, in panels */
+    real *by_place; /* each side's logits, by channel in panels; the first become residuals */
     real *own;      /* the threads' scratch */
     bl_part part;   /* of the forward pass under way */
 } pass_job;
@@ -110,7 +110,7 @@ static real *residuals_of(const pass_job *job, int channel)
 
 static real *side_logits(const pass_job *job, int64_t side, int channel)
 {
-    return residuals_of(job, channel) + (1 + side) * bl_residual_reals(&job->args->pass);
+    return residuals_of(job, channel) + side * bl_residual_reals(&job->args->pass);
 }
 
 static real *own_scratch(const pass_job *job, int thread, int channel)

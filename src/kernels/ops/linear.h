@@ -251,6 +251,6 @@ BL_INLINE int64_t bl_residual_reals(const bl_linear_pass *pass)
 
 BL_INLINE int64_t bl_sparse_scratch_reals(const bl_sparse_pass_args *args, int64_t threads)
 {
-    return (1 + args->sides) * bl_residual_reals(&args->pass) +
+    return bl_max_int(args->sides, 1) * bl_residual_reals(&args->pass) +
            threads * bl_sparse_thread_reals(args);
 }
