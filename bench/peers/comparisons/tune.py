@@ -17,12 +17,14 @@ def ours(settings: Settings) -> Measurement:
 
 
 def grid_search(_: Settings) -> Measurement:
-    """Time five folds of five values."""
+    """Time five values on one split of the size that ours has, and the refit."""
     from sklearn.linear_model import LogisticRegressionCV
+    from sklearn.model_selection import StratifiedShuffleSplit
 
     warnings.simplefilter("ignore")  # on convergence and coming changes
     rows, start = newsgroups(), time.perf_counter()
-    LogisticRegressionCV(Cs=5).fit(rows.matrix, rows.labels)
+    split = StratifiedShuffleSplit(1, train_size=0.6, test_size=0.2, random_state=0)
+    LogisticRegressionCV(Cs=5, cv=split).fit(rows.matrix, rows.labels)
     return Measurement(time.perf_counter() - start)
 
 
