@@ -228,11 +228,11 @@ BL_INLINE void forward_tile(const pass_job *job, bl_row_tile tile, int thread)
         const panels to[] = {panels_in(lines[0], BL_WIDE, now), panels_in(lines[1], BL_WIDE, now)};
         gather_rows(job, job->args->rows, tile.agent, tile.place, tile.place + tile.count, now, to);
     }
-    for (int c = 0; c < pass->channels; c++)
+    for (int c = 0; c < BL_LANES; c++)
         if (bl_goes_forward(pass, c, tile.part))
             load_logits(job, c, &tile, lines[c]);
     bl_residuals(pass, &tile);
-    for (int c = 0; c < pass->channels; c++)
+    for (int c = 0; c < BL_LANES; c++)
         if (bl_goes_backward(pass, c, tile.part))
             store_residuals(job, c, &tile, lines[c]);
 }
