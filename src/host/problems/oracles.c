@@ -147,7 +147,7 @@ static void descend(bl_problem *problem, bl_vec x, bl_lane lane, int64_t steps)
     }
 }
 
-static void take_norms(bl_plan *plan, bl_point d, const bl_num norm2[3])
+void bl_direction_norms(bl_plan *plan, bl_point d, const bl_num norm2[3])
 {
     const bl_vec parts[] = {d.x, d.y, d.v};
     for (int b = 0; b < 3; b++)
@@ -166,7 +166,7 @@ static bool fused_directions(bl_problem *problem, bl_point at, bl_point d, const
     gather(problem, d.x, d.x);
     gather(problem, d.y, d.y);
     gather(problem, d.v, d.v);
-    take_norms(problem->plan, d, norm2);
+    bl_direction_norms(problem->plan, d, norm2);
     return true;
 }
 
@@ -188,7 +188,7 @@ static void directions(bl_problem *problem, bl_point at, bl_point d, const bl_nu
         if (d.v.data)
             bl_combine(plan, d.v, BL_SUM(bl_plus(d.v), bl_minus(fy)));
     }
-    take_norms(plan, d, norm2);
+    bl_direction_norms(plan, d, norm2);
 }
 
 /* The oracles, charged. */

@@ -27,6 +27,9 @@ void bl_descend(bl_problem *problem, bl_vec x, const bl_lane *lanes, int count, 
  * may be NULL. It does its own bl_linearize. Two calls, or one for d.y alone. */
 void bl_directions(bl_problem *problem, bl_point at, bl_point d, const bl_num norm2[3]);
 
+/* Those of the three norms that are wanted, for a problem whose `directions` does not fuse them. */
+void bl_direction_norms(bl_plan *plan, bl_point d, const bl_num norm2[3]);
+
 /* h = fx(y) + penalty * (gx(y) - gx(z)). One oracle, so that a problem can cancel the two nearly
  * equal terms before the penalty scales their rounding. Two calls. */
 void bl_penalty_gradient(bl_problem *problem, bl_num penalty, bl_point at, bl_vec z, bl_vec h);

@@ -1,4 +1,5 @@
 /* The linear model's oracles, as passes over its rows. */
+#include "problems/oracles.h"
 #include "problems/linear/internal.h"
 
 /* What the passes of one oracle call have in common. */
@@ -231,10 +232,7 @@ static bool directions(bl_problem *problem, bl_point at, bl_point d, const bl_nu
         row_weight_gradient(&in, d.x, bl_const(-1), pass.row_slope, NULL);
     else if (!pass.dx.data)
         ridge_gradient(&in, d.x, bl_const(-1), at.y, at.v, false);
-    const bl_vec parts[] = {d.x, d.y, d.v};
-    for (int b = 0; b < 3; b++)
-        if (left[b].data)
-            bl_reduce(problem->plan, BL_REDUCE_DOT, left[b], parts[b], parts[b]);
+    bl_direction_norms(problem->plan, d, left);
     return true;
 }
 

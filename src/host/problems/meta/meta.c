@@ -1,5 +1,6 @@
 /* Few-shot learning: x is a hidden layer that all tasks share, and y is a linear head per task. */
 #include "problems/meta/tasks.h"
+#include "problems/oracles.h"
 
 #include <string.h>
 
@@ -60,10 +61,7 @@ static bool directions(bl_problem *problem, bl_point at, bl_point d, const bl_nu
     args.f = args.g = bl_const(1);
     args.cross_in_x = bl_const(-1);
     BL_RECORD_ARGS(problem->plan, meta, &args);
-    const bl_vec blocks[] = {d.x, d.y, d.v};
-    for (int b = 0; b < 3; b++)
-        if (norm2[b].data)
-            bl_reduce(problem->plan, BL_REDUCE_DOT, norm2[b], blocks[b], blocks[b]);
+    bl_direction_norms(problem->plan, d, norm2);
     return true;
 }
 
