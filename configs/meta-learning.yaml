@@ -2,7 +2,7 @@
 title: Meta-learning on CIFAR-10
 notes:
   - Chance is 20%. The upper level fits the query images; the test images are never trained on.
-problem: {name: meta-learning}
+problem: {name: meta-learning, data: cifar10}
 solver:
   - {name: adasdbo, label: AdaSDBO}
   - {name: adasdbo, label: AdaSDBO at 10, step_size: 10}
