@@ -11,4 +11,4 @@ add_library(bilevel_dependencies INTERFACE)
 target_include_directories(bilevel_dependencies SYSTEM INTERFACE
   ${RANDOM123_INCLUDE} ${FAST_FLOAT_INCLUDE})
 target_link_libraries(bilevel_dependencies INTERFACE
-  PkgConfig::LIBS ${CSV_LIBRARY} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
+  PkgConfig::LIBS ${CSV_LIBRARY} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} stdc++ m)

@@ -20,6 +20,8 @@ Test(number, formatting_is_short)
     cr_expect_eq(strcmp(bl_format_number(0.1).text, "0.1"), 0);
     cr_expect_eq(strcmp(bl_format_number(100000).text, "100000"), 0);
     cr_expect_eq(strcmp(bl_format_number(5e-324).text, "5e-324"), 0);
+    cr_expect_eq(strcmp(bl_format_number(999999999999999).text, "999999999999999"), 0);
+    cr_expect_eq(strcmp(bl_format_number(-NAN).text, "nan"), 0);
     cr_expect_eq(strcmp(bl_format_rounded(2.0 / 3, 3).text, "0.667"), 0);
 }
 

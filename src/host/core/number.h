@@ -15,7 +15,7 @@ typedef struct {
     char text[32];
 } bl_number_text;
 
-/* The shortest text that reads back as `value`. */
+/* The shortest text that reads back as `value`, in plain digits from 1e-4 up to 1e15. */
 bl_number_text bl_format_number(double value);
 
 /* `value` to so many significant digits, for people. */

@@ -31,21 +31,10 @@ bl_status bl_trace_file_open(bl_trace_file *trace, const char *folder, bl_trace_
                    trace->output.path.text);
 }
 
-static void put(bl_trace_file *trace, const char *text)
+static void put(bl_trace_file *trace, const char *text, size_t size)
 {
-    fputs(text, trace->output.file);
-    advance_mark(&trace->mark, text, strlen(text));
-}
-
-/* Counters in plain digits, which every reader takes for whole numbers. */
-static bl_number_text cell_text(double value)
-{
-    bl_number_text cell = {"nan"};
-    if (value == floor(value) && fabs(value) < 1e15)
-        snprintf(cell.text, sizeof cell.text, "%lld", (long long)value);
-    else if (!isnan(value))
-        cell = bl_format_number(value);
-    return cell;
+    fwrite(text, 1, size, trace->output.file);
+    advance_mark(&trace->mark, text, size);
 }
 
 static void put_header(bl_trace_file *trace, const bl_row *row)
@@ -55,24 +44,33 @@ static void put_header(bl_trace_file *trace, const bl_row *row)
         snprintf(trace->header + used, sizeof trace->header - used, "%.48s%c", row->names[i],
                  i + 1 < row->count ? ',' : '\n');
     }
-    put(trace, trace->header);
+    put(trace, trace->header, strlen(trace->header));
+}
+
+/* The search starts at the column's own place, where the value all but always is. */
+static double value_of(const bl_row *row, const char *name, size_t length, int place)
+{
+    for (int tried = 0; tried < row->count; tried++) {
+        const int i = (place + tried) % row->count;
+        if (strncmp(row->names[i], name, length) == 0 && !row->names[i][length])
+            return row->values[i];
+    }
+    return NAN;
 }
 
 bl_status bl_trace_file_append(bl_trace_file *trace, const bl_row *row, bl_error *err)
 {
     if (trace->mark.bytes == 0)
         put_header(trace, row);
-    for (const char *column = trace->header; *column;) {
+    char line[BL_ROW_VALUES * sizeof(bl_number_text)], *end = line;
+    const char *column = trace->header;
+    for (int place = 0; *column && place < BL_ROW_VALUES; place++) {
         const size_t length = strcspn(column, ",\n");
-        double value = NAN;
-        for (int i = 0; i < row->count; i++)
-            if (strncmp(row->names[i], column, length) == 0 && !row->names[i][length])
-                value = row->values[i];
-        put(trace, cell_text(value).text);
-        put(trace, column[length] == ',' ? "," : "\n");
+        end = stpcpy(end, bl_format_number(value_of(row, column, length, place)).text);
+        *end++ = column[length] == ',' ? ',' : '\n';
         column += length + (column[length] != '\0');
     }
-
+    put(trace, line, (size_t)(end - line));
     return ferror(trace->output.file) ? bl_output_sync(&trace->output, err) : BL_OK;
 }
 
