@@ -29,3 +29,14 @@ Test(device_program, a_job_too_large_reports_all_its_bytes)
     cr_expect(strstr(err.message, "24000000000000 bytes"), "%s", err.message);
     bl_plan_free(plan);
 }
+
+Test(program, jobs_on_one_machine_divide_its_memory)
+{
+    for (int sharers = 1; sharers <= 64; sharers *= 64) {
+        bl_plan *plan;
+        MUST(bl_plan_new((bl_device_choice){BL_CPU, .sharers = sharers}, &plan, &err));
+        bl_need_scratch(plan, bl_host_free_bytes() / 8);
+        cr_expect_eq(bl_plan_status(plan, NULL), sharers > 1 ? BL_ERR_MEMORY : BL_OK);
+        bl_plan_free(plan);
+    }
+}

@@ -187,6 +187,31 @@ static void copy_state(bl_run *to, bl_run *from)
     }
 }
 
+static bool runs_out(void *questions)
+{
+    return --*(int *)questions < 0;
+}
+
+Test(device_solver_defaults, steps_that_are_cut_short_are_taken_back_whole)
+{
+    const char *const some[] = {"accf2ba+", "{name: aid, outer_step: 1}", "newton", "bsa"};
+    for (int i = 0; i < 4; i++) {
+        const char *problem = on_sample("regularize", 1);
+        bl_run *whole = test_run("{problem: %s, solver: %s}", problem, some[i]);
+        bl_run *cut = test_run("{problem: %s, solver: %s}", problem, some[i]);
+        test_advance(whole, 4);
+        int64_t taken = 0;
+        int patience = 0;
+        for (; taken == 0; patience = 2 * patience + 1)
+            MUST(bl_solver_advance(&cut->solver, 4, (bl_stop){runs_out, &(int){patience}}, &taken,
+                                   &err));
+        cr_expect(taken == 4 && patience > 3, "%s", some[i]);
+        cr_expect_eq(test_metric(cut, "calls"), test_metric(whole, "calls"), "%s", some[i]);
+        cr_expect_arr_eq(test_point(whole, BL_SPACE_X, NULL), test_point(cut, BL_SPACE_X, NULL),
+                         FEATURES * sizeof(double), "%s", some[i]);
+    }
+}
+
 Test(solver_defaults, kept_state_is_all_that_a_run_depends_on)
 {
     for (int i = 0; i < 2 * NAMES; i++) {

@@ -4,6 +4,9 @@
 /* A longer program is walked, and the programs that it repeats become the graphs. */
 #define GRAPH_LAUNCHES 4096
 
+/* Asking may take a lock, which costs as much as a turn of a small program. */
+enum { TURNS_PER_QUESTION = 16 };
+
 static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturing);
 
 static void call_host(bl_plan *plan, const bl_entry *entry)
@@ -41,6 +44,15 @@ static bool capture(bl_plan *plan, bl_program *program)
     return device->backend->end_graph(device, &program->graph, &plan->fault) == BL_OK;
 }
 
+static void heed_stop(bl_plan *plan)
+{
+    if (++plan->turns % TURNS_PER_QUESTION != 0 || plan->fault.status != BL_OK)
+        return;
+    plan->stopped = plan->stop.asked(plan->stop.context);
+    if (plan->stopped)
+        bl_plan_fail(plan, BL_ERR_INTERRUPTED, "interrupted");
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturing)
 {
@@ -48,14 +60,30 @@ static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturin
     const bool suits_a_graph =
         backend->begin_graph && !capturing && program->launches <= GRAPH_LAUNCHES;
     for (int64_t turn = 0; turn < times && plan->fault.status == BL_OK; turn++) {
-        /* The first turn is walked, so that what its kernels set up on first use is not captured.
-         */
+        /* The first turn is walked, so that no graph holds what kernels set up on first use. */
         if (!suits_a_graph || !program->replayed)
             walk(plan, program, capturing);
         else if (program->graph || capture(plan, program))
             backend->replay_graph(&plan->device, program->graph);
         program->replayed = true;
+        if (plan->stop.asked && !capturing)
+            heed_stop(plan);
     }
+}
+
+void bl_allow_stop(bl_plan *plan, bl_stop stop)
+{
+    plan->stop = stop;
+}
+
+bool bl_forbid_stop(bl_plan *plan)
+{
+    const bool stopped = plan->stopped;
+    plan->stop = (bl_stop){0};
+    plan->stopped = false;
+    if (stopped)
+        plan->fault = (bl_error){0};
+    return stopped;
 }
 
 bl_status bl_replay(bl_plan *plan, bl_program *program, int64_t times, bl_error *err)

@@ -43,6 +43,10 @@ struct bl_plan {
 
     bl_program *programs, *recording;
     bl_cost cost;
+
+    bl_stop stop;
+    unsigned turns; /* of any program, while a stop is allowed */
+    bool stopped;
 };
 
 /* Zeroed host memory; NULL, with the fault set, if there is none. */

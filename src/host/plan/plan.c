@@ -25,7 +25,8 @@ bl_status bl_plan_new(bl_device_choice choice, bl_plan **out, bl_error *err)
         free(plan);
         return status;
     }
-    plan->budget = backend->free_bytes ? backend->free_bytes(&plan->device) : bl_host_free_bytes();
+    plan->budget = backend->free_bytes ? backend->free_bytes(&plan->device)
+                                       : bl_host_free_bytes() / fmax(1, choice.sharers);
     *out = plan;
     return BL_OK;
 }
@@ -79,7 +80,7 @@ bl_status bl_plan_status(bl_plan *plan, bl_error *err)
     if (status == BL_ERR_MEMORY && plan->asked > plan->budget)
         return bl_fail(err, status,
                        "the job is too large: it needs %.0f bytes (%.1f GB) of %s memory, and "
-                       "%.1f GB are free",
+                       "%.1f GB are free for it",
                        plan->asked, plan->asked / 1e9, plan->device.kind == BL_CPU ? "main" : "GPU",
                        plan->budget / 1e9);
     return bl_fail(err, status, "%s", plan->fault.message);
@@ -203,6 +204,14 @@ bl_num bl_keep_counter(bl_plan *plan, const char *name)
 {
     const bl_num num = bl_number(plan, 1, 0);
     keep(plan, name, (bl_state){.kind = BL_STATE_NUMBER, .num = num, .common = true});
+    return num;
+}
+
+bl_num bl_keep_optional(bl_plan *plan, const char *name, double start)
+{
+    const bl_num num = bl_number(plan, 1, start);
+    keep(plan, name,
+         (bl_state){.kind = BL_STATE_NUMBER, .num = num, .common = true, .optional = true});
     return num;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     bl_precision precision;
     int threads; /* 0: all cores */
     int ordinal;
+    int sharers; /* how many like jobs divide this machine's memory; 0: just this one */
 } bl_device_choice;
 
 bl_status bl_plan_new(bl_device_choice choice, bl_plan **out, bl_error *err);
@@ -56,7 +57,8 @@ typedef struct {
     bl_num num;
     double *host; /* for solvers that decide on the host */
     int64_t host_count;
-    bool common; /* it belongs to no agent, even where a process holds just one */
+    bool common;   /* it belongs to no agent, even where a process holds just one */
+    bool optional; /* earlier releases did not keep it, and their runs go on from its start */
 } bl_state;
 
 /* Each gives its argument back. The name is copied. */
@@ -64,6 +66,8 @@ bl_vec bl_keep_vector(bl_plan *plan, const char *name, bl_vec vec);
 bl_num bl_keep_number(bl_plan *plan, const char *name, bl_num num);
 /* Makes and keeps one number, from 0, that is common to all agents. */
 bl_num bl_keep_counter(bl_plan *plan, const char *name);
+/* The same from `start`, for a number that checkpoints of earlier releases lack. */
+bl_num bl_keep_optional(bl_plan *plan, const char *name, double start);
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count);
 const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count);
 
@@ -112,3 +116,14 @@ bl_cost *bl_plan_cost(bl_plan *plan);
 /* Queues the program `times` times. */
 bl_status bl_replay(bl_plan *plan, bl_program *program, int64_t times, bl_error *err);
 bl_status bl_wait(bl_plan *plan, bl_error *err);
+
+/* Says whether the user has asked to stop. All zero: nobody can. */
+typedef struct {
+    bool (*asked)(void *context);
+    void *context;
+} bl_stop;
+
+/* Between these two calls, replays ask now and then. Once told to stop, they leave their work half
+ * done, and all calls fail with BL_ERR_INTERRUPTED. The second says whether that happened. */
+void bl_allow_stop(bl_plan *plan, bl_stop stop);
+bool bl_forbid_stop(bl_plan *plan);

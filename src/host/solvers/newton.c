@@ -2,7 +2,6 @@
 #include "solvers/cg.h"
 #include "solvers/line_search.h"
 #include "solvers/lower_solve.h"
-#include "solvers/snapshot.h"
 #include "solvers/solver.h"
 
 #include <stdio.h>

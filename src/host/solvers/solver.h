@@ -1,6 +1,7 @@
 /* What a solver provides. It records oracles and algebra, and never sees a device or a rank. */
 #pragma once
 
+#include "plan/snapshot.h"
 #include "problems/oracles.h"
 
 typedef struct bl_network bl_network;
@@ -25,6 +26,8 @@ typedef struct {
     /* Set by `advance`. */
     bool converged;   /* it has ended by its own rule, and `point` is the result */
     char remark[256]; /* what the user should know of the result, such as a solve that fell short */
+
+    bl_snapshot undo; /* kept by bl_solver_advance */
 } bl_solver;
 
 typedef struct bl_solver_type {
@@ -49,6 +52,11 @@ typedef struct bl_solver_type {
     /* Releases what is not in the pool or the plan. May be NULL. */
     void (*close)(bl_solver *);
 } bl_solver_type;
+
+/* Takes `steps` steps, or fewer if the solver converges, waits for them and says how many. Open
+ * steps can take minutes, so `stop` cuts them short: they are then all taken back. */
+bl_status bl_solver_advance(bl_solver *solver, int64_t steps, bl_stop stop, int64_t *taken,
+                            bl_error *err);
 
 #define BL_REGISTER_SOLVER(entry) BL_REGISTER(bl_solvers, bl_solver_type, entry)
 

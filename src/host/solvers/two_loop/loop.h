@@ -16,7 +16,6 @@
 
 #include "solvers/cg.h"
 #include "solvers/lower_solve.h"
-#include "solvers/snapshot.h"
 #include "solvers/solver.h"
 
 typedef enum {

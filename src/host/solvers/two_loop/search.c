@@ -34,7 +34,6 @@ static double verdict(bl_line_end from, bl_line_end to, double noise)
 static bl_status search(bl_loop *loop, bl_error *err)
 {
     bl_plan *plan = loop->plan;
-    const double in_charge = loop->guard.in_charge;
     char remark[sizeof loop->solver->remark];
     memcpy(remark, loop->solver->remark, sizeof remark);
     double step, factor = 0;
@@ -52,8 +51,9 @@ static bl_status search(bl_loop *loop, bl_error *err)
             step = fmin(step * factor, fmin(longest, LONGEST_STEP));
         } else {
             step *= bl_step_cut(from, to);
+            const double chunk_size = loop->inner.size; /* what the trial learnt of it holds */
             BL_TRY(bl_replay(plan, loop->search.retreat, 1, err));
-            loop->guard.in_charge = in_charge;
+            loop->inner.size = chunk_size;
             memcpy(loop->solver->remark, remark, sizeof remark);
         }
     }

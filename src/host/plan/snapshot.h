@@ -1,4 +1,4 @@
-/* A copy of a solver's state on the device, for taking back a trial step. */
+/* A copy of the state that a plan keeps, for taking back a step. */
 #pragma once
 
 #include "plan/algebra.h"
@@ -7,8 +7,8 @@ typedef struct {
     bl_program *save, *restore;
 } bl_snapshot;
 
-/* Marks the place from which bl_snapshot_since counts. */
+/* Marks the place from which bl_snapshot_since counts. 0 is the start. */
 int64_t bl_snapshot_mark(const bl_plan *plan);
 
-/* Covers the vectors and numbers kept since the mark. */
+/* Covers what has been kept since the mark. */
 bl_snapshot bl_snapshot_since(bl_plan *plan, int64_t mark);
