@@ -27,7 +27,7 @@ bl_status bench_write(bench_context *bench, const char *name, bench_line *write_
         return BL_OK;
     bl_output output;
     BL_TRY(bl_output_open(&output, bench->folder, name, err));
-    output.hurried = true;
+    output.care = BL_CARE_NONE;
     for (int64_t row = 0; row < lines; row++)
         write_line(output.file, (uint64_t)row, context);
     return bl_output_commit(&output, err);

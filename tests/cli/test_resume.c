@@ -166,3 +166,40 @@ Test(resume, kill_9_at_any_moment_changes_no_bit)
     }
     survive_kills(all, 150, 8);
 }
+
+Test(resume, takes_a_new_label)
+{
+    test_file("c.yaml", STUDY "solver: adasdbo\n");
+    EXPECT_EXIT(0, "", bilevel("run c.yaml --out out"));
+    EXPECT_EXIT(0, "already", bilevel("run c.yaml --out out --resume --set solver.label=Ours"));
+    json_t *runs = summary_runs("out");
+    cr_expect_str_eq(text_of(runs, 0, "label"), "Ours");
+    json_decref(runs);
+}
+
+Test(resume, keeps_the_runs_of_a_folder_that_has_lost_its_config)
+{
+    test_file("c.yaml", STUDY "solver: [adasdbo, soba]\n");
+    EXPECT_EXIT(0, "", bilevel("run c.yaml --out out"));
+    unlink(bl_path_in(test_folder(), "out/config.yaml").text);
+    EXPECT_EXIT(2, "config.yaml", bilevel("run c.yaml --out out --resume --set solver=sldbo"));
+    cr_expect(test_exists("out/runs/2-soba/x.npy"));
+}
+
+/* Nothing waits for the first run to reach the disk, so a loss of power could leave its files
+ * empty. */
+Test(resume, a_brief_run_counts_only_once_it_is_on_the_disk, .timeout = 120)
+{
+    test_file("c.yaml", STUDY "solver: [soba, {name: adasdbo, run: {steps: 1e12, max_seconds: 100},"
+                              " sweep: {run.seed: {from: 1, to: 9}}}]\n");
+    const command running = start_bilevel("run c.yaml --out out --threads 1", 0);
+    await_file("out/runs/02-adasdbo/trace.csv.partial");
+    kill(running.pid, SIGKILL);
+    wait_for(running);
+    cr_expect_not(test_exists("out/runs/01-soba/checkpoint"));
+    test_file("out/runs/01-soba/checkpoint.partial", "");
+    test_file("out/runs/01-soba/x.npy.partial", "");
+    EXPECT_EXIT(0, "", bilevel("run c.yaml --out out --resume --set run.steps=45"));
+    EXPECT_EXIT(0, "", bilevel("run c.yaml --out whole --set run.steps=45"));
+    expect_same_results("whole", "out");
+}

@@ -1,7 +1,9 @@
 #include "core/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,7 +36,7 @@ static bl_status refuse(const bl_output *output, bl_error *err)
 static void name_output(bl_output *output, const char *folder, const char *name)
 {
     output->file = NULL;
-    output->hurried = false;
+    output->care = BL_CARE_WAIT;
     output->path = bl_path_in(folder, name);
     output->partial = joined(output->path.text, ".", "partial");
 }
@@ -81,9 +83,26 @@ bl_status bl_output_reopen(bl_output *output, const char *folder, const char *na
 bl_status bl_output_sync(bl_output *output, bl_error *err)
 {
     if (fflush(output->file) != 0 || ferror(output->file) ||
-        (!output->hurried && fdatasync(fileno(output->file)) != 0))
+        (output->care == BL_CARE_WAIT && fdatasync(fileno(output->file)) != 0))
         return refuse(output, err);
     return BL_OK;
+}
+
+static bool sync_folder(const char *path, int (*sync)(int))
+{
+    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder < 0)
+        return false;
+    const bool synced = sync(folder) == 0 || errno == EINVAL; /* as on some network disks */
+    close(folder);
+    return synced;
+}
+
+static bool give_name(const bl_output *output)
+{
+    bl_path path = output->path;
+    return rename(output->partial.text, path.text) == 0 &&
+           (output->care != BL_CARE_WAIT || sync_folder(dirname(path.text), fsync));
 }
 
 bl_status bl_output_commit(bl_output *output, bl_error *err)
@@ -91,11 +110,25 @@ bl_status bl_output_commit(bl_output *output, bl_error *err)
     bl_status status = bl_output_sync(output, err);
     const bool closed = fclose(output->file) == 0;
     output->file = NULL;
-    if (status == BL_OK && (!closed || rename(output->partial.text, output->path.text) != 0))
+    if (status == BL_OK && !(closed && (output->care == BL_CARE_DEFER || give_name(output))))
         status = refuse(output, err);
     if (status != BL_OK)
         unlink(output->partial.text);
     return status;
+}
+
+bl_status bl_sync_disk(const char *folder, bl_error *err)
+{
+    if (!sync_folder(folder, syncfs))
+        return bl_fail(err, BL_ERR_IO, "cannot write in %s: %s", folder, strerror(errno));
+    return BL_OK;
+}
+
+bl_status bl_output_settle(const char *folder, const char *name, bl_error *err)
+{
+    bl_output output;
+    name_output(&output, folder, name);
+    return rename(output.partial.text, output.path.text) == 0 ? BL_OK : refuse(&output, err);
 }
 
 void bl_output_abandon(bl_output *output)

@@ -15,11 +15,18 @@ typedef struct {
 bl_path bl_path_in(const char *folder, const char *name);
 bool bl_path_exists(const char *path);
 
+/* How a file is kept whole through a loss of power. */
+typedef enum {
+    BL_CARE_WAIT,  /* committing it waits for the disk */
+    BL_CARE_DEFER, /* it keeps its partial name until bl_sync_disk and bl_output_settle */
+    BL_CARE_NONE   /* it is not, since it can be made again */
+} bl_care;
+
 /* Write to `file` without checking each call: bl_output_commit reports any failure. */
 typedef struct {
     FILE *file;
     bl_path path, partial;
-    bool hurried; /* set it to skip waiting for the disk, which guards against a loss of power */
+    bl_care care; /* BL_CARE_WAIT when it is opened */
 } bl_output;
 
 bl_status bl_output_open(bl_output *output, const char *folder, const char *name, bl_error *err);
@@ -34,7 +41,12 @@ bl_status bl_output_commit(bl_output *output, bl_error *err);
 /* Closes and removes the file, unless it has been committed. */
 void bl_output_abandon(bl_output *output);
 
-/* The three steps at once. */
+/* Waits for all files on the folder's disk, which costs far less than waiting for each of many. */
+bl_status bl_sync_disk(const char *folder, bl_error *err);
+/* Gives a deferred file its name. */
+bl_status bl_output_settle(const char *folder, const char *name, bl_error *err);
+
+/* Opens, writes and commits. */
 bl_status bl_output_write(const char *folder, const char *name, const void *bytes, size_t size,
                           bl_error *err);
 

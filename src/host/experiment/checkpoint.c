@@ -171,7 +171,8 @@ static bl_status put_all(FILE *file, bl_run *run, bl_trace_mark trace, const cha
     return BL_OK;
 }
 
-bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *folder, bl_error *err)
+bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *folder, bl_care care,
+                              bl_error *err)
 {
     if (!bl_leads(run->ranks))
         return put_arrays(NULL, run, err);
@@ -183,7 +184,7 @@ bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *fold
                                       "cannot describe the state of %s: two of its arrays have "
                                       "one name, or memory ran out",
                                       run->spec.label);
-    output.hurried = bl_run_is_brief(run);
+    output.care = care;
     if (status == BL_OK)
         status = put_all(output.file, run, trace, text, err);
     if (status == BL_OK)

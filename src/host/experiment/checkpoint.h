@@ -11,7 +11,8 @@ typedef struct {
     bl_trace_mark trace; /* the rows before that step */
 } bl_checkpoint_place;
 
-bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *folder, bl_error *err);
+bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *folder, bl_care care,
+                              bl_error *err);
 
 /* Checks that the file is whole and was made with the settings and data of `run`. If that is open,
  * and not merely loaded, it also takes the stored state; all ranks then call it, and fail alike. */

@@ -1,6 +1,7 @@
 #include "experiment/experiment.h"
 
 #include "core/clock.h"
+#include "experiment/ledger.h"
 
 #include <omp.h>
 #include <pthread.h>
@@ -12,13 +13,12 @@
 #define SMALL_WORK 1e7
 #define SUMMARY_EVERY 30.0 /* seconds */
 
-enum { MOST_WORKERS = 256 };
+/* Beyond a few runs, one wait for the whole disk is shorter than a wait for each file. */
+enum { FEW_RUNS = 8, MOST_WORKERS = 256 };
 
 typedef struct {
     const bl_experiment *given;
     bl_run_context context;
-    const char *resolved; /* the text of config.yaml */
-    bool resume;
     int threads, workers;
     int64_t runs; /* of the shard */
 
@@ -28,7 +28,8 @@ typedef struct {
     int active;
     bool alone; /* the latest run wants all the cores, so the next is assumed to as well */
     bool halted;
-    double summarized;
+    bl_ledger ledger;
+    double summary_due;
     bl_tally *tally;
     bl_error failure; /* the one to report */
 } schedule;
@@ -43,112 +44,40 @@ static int64_t index_in_config(bl_shard shard, int64_t place)
     return shard.count > 0 ? place * shard.count + shard.index - 1 : place;
 }
 
-/* The folder */
-
-static bl_status write_summary(const schedule *s, int64_t runs, bl_error *err)
-{
-    const bl_experiment *e = s->given;
-    if (!bl_leads(e->ranks))
-        return BL_OK;
-    bl_summary summary;
-    BL_TRY(bl_summary_begin(&summary, e->folder->path.text, e->shard, err));
-    bl_status status = BL_OK;
-    for (int64_t index = 0; index < runs && status == BL_OK; index++) {
-        bl_job job = {0};
-        status = bl_job_init(&job, e->config, index, e->folder->path.text, err);
-        job.result = status == BL_OK ? bl_result_read(job.folder.text) : NULL;
-        if (job.result) {
-            bl_json_set_text(job.result, "label", job.spec.label); /* a resume may change it */
-            bl_summary_add(&summary, job.result);
-        }
-        bl_job_close(&job);
-    }
-    if (status == BL_OK)
-        return bl_summary_end(&summary, err);
-    bl_output_abandon(&summary.output);
-    return status;
-}
-
-/* An empty summary comes first, since that is what marks a folder as ours. */
-static bl_status write_beginning(const schedule *s, bl_error *err)
-{
-    const bl_folder *folder = s->given->folder;
-    if (!s->resume) {
-        BL_TRY(bl_folder_clear(folder, err));
-        BL_TRY(write_summary(s, 0, err));
-    }
-    return bl_output_write(folder->path.text, "config.yaml", s->resolved, strlen(s->resolved), err);
-}
-
 static bl_status begin_folder(schedule *s, bl_error *err)
 {
     bl_ranks *ranks = s->given->ranks;
-    BL_TRY(bl_ranks_agree(ranks, bl_leads(ranks) ? write_beginning(s, err) : BL_OK, err));
+    BL_TRY(bl_ranks_agree(ranks, bl_leads(ranks) ? bl_ledger_begin(&s->ledger, err) : BL_OK, err));
     s->tally->written = true;
     return BL_OK;
 }
 
-static bl_status compare_run(bl_pool *pool, const bl_config *before, const bl_config *now,
-                             int64_t index, bl_error *err)
+/* In a large sweep this takes seconds, so it then comes less often. */
+static bl_status summarize(schedule *s, bl_error *err)
 {
-    bl_spec old, current;
-    BL_TRY(bl_config_spec(pool, before, index, &old, err));
-    BL_TRY(bl_config_spec(pool, now, index, &current, err));
-    const bl_node *settings[] = {bl_spec_resolved(pool, &old), bl_spec_resolved(pool, &current)};
-    BL_TRY(bl_node_built(pool, err));
-    return bl_spec_continues(settings[0], settings[1], err);
-}
-
-static bl_status compare_configs(bl_pool *pool, const char *path, const bl_experiment *e,
-                                 bl_error *err)
-{
-    const bl_config *now = e->config;
-    bl_node *root;
-    bl_config before;
-    BL_TRY(bl_node_load(pool, path, &root, err));
-    if (e->plugins)
-        bl_plugins_recall(e->plugins, root);
-    BL_TRY(bl_config_read(pool, root, &before, err));
-    if (before.runs != now->runs)
-        return bl_fail(err, BL_ERR_CONFIG,
-                       "the solvers or the sweep have changed, from %lld runs to %lld",
-                       (long long)before.runs, (long long)now->runs);
-    bl_status status = BL_OK;
-    for (int64_t index = 0; index < now->runs && status == BL_OK; index++) {
-        bl_pool scratch = {0};
-        status = compare_run(&scratch, &before, now, index, err);
-        bl_pool_clear(&scratch);
-    }
+    const double start = bl_now();
+    const bl_status status =
+        bl_leads(s->given->ranks) ? bl_ledger_summarize(&s->ledger, err) : BL_OK;
+    s->summary_due = bl_now() + fmax(SUMMARY_EVERY, 20 * (bl_now() - start));
     return status;
 }
 
 static bl_status prepare(bl_pool *pool, schedule *s, bl_error *err)
 {
     const bl_experiment *e = s->given;
-    bl_node *resolved;
-    BL_TRY(bl_config_resolved(pool, e->config, &resolved, err));
-    s->resolved = bl_node_yaml(pool, resolved);
-    if (!s->resolved)
-        return bl_fail(err, BL_ERR_CONFIG, "a value or path in the config is not UTF-8 text");
     s->context =
         (bl_run_context){e->data ? e->data : bl_data_cache_new(e->notes), e->notes, e->ranks};
     if (!s->context.data)
         return bl_fail(err, BL_ERR_MEMORY, "no memory to start an experiment");
-
-    const char *folder = e->folder->path.text;
-    const bl_path stored = bl_path_in(folder, "config.yaml");
-    s->resume = e->resume && bl_leads(e->ranks) && bl_path_exists(stored.text) &&
-                bl_summary_is_ours(folder);
-    const bl_status status = s->resume ? compare_configs(pool, stored.text, e, err) : BL_OK;
-    return status == BL_OK ? BL_OK
-                           : bl_fail(err, status, "cannot resume %s: %s", folder, err->message);
+    return bl_ledger_open(&s->ledger, pool, e->resume && bl_leads(e->ranks), e->plugins, err);
 }
 
 static bl_status match_configs(const schedule *s, bl_error *err)
 {
     const bl_experiment *e = s->given;
+    const char *text = s->ledger.resolved;
     const bool same_config =
-        bl_ranks_alike(e->ranks, crc32_z(0, (const Bytef *)s->resolved, strlen(s->resolved)));
+        bl_ranks_alike(e->ranks, crc32_z(0, (const Bytef *)text, strlen(text)));
     const bool same_shard =
         bl_ranks_alike(e->ranks, (uint64_t)(e->shard.count << 32 | e->shard.index));
     if (same_config && same_shard)
@@ -230,7 +159,8 @@ static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *er
     const int64_t index = index_in_config(e->shard, place);
     BL_TRY(bl_ranks_agree(e->ranks, bl_job_init(job, e->config, index, e->folder->path.text, err),
                           err));
-    BL_TRY(bl_job_load(job, &s->context, s->resume, err));
+    BL_TRY(bl_job_load(job, &s->context, s->ledger.resuming, err));
+    job->may_defer = s->runs > FEW_RUNS;
     job->run->watcher = e->watcher;
     const bool small =
         s->workers > 1 && job->run->device == BL_CPU && job->run->problem->work < SMALL_WORK;
@@ -298,11 +228,11 @@ static void *work(void *context)
             count_ending(s->tally, job.result);
         if (observer->ended)
             observer->ended(observer->context, job.result, job.earlier);
+        if (err.status == BL_OK)
+            s->ledger.deferred[job.spec.index] = job.care == BL_CARE_DEFER;
         /* So that a long study can be plotted as it goes. The last summary reports any failure. */
-        if (s->tally->written && s->next < s->runs && bl_now() - s->summarized > SUMMARY_EVERY) {
-            write_summary(s, s->given->config->runs, NULL);
-            s->summarized = bl_now();
-        }
+        if (s->tally->written && s->next < s->runs && bl_now() > s->summary_due)
+            summarize(s, NULL);
         s->active--;
         pthread_cond_broadcast(&s->changed);
         pthread_mutex_unlock(&s->mutex);
@@ -334,7 +264,8 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
                   .mutex = PTHREAD_MUTEX_INITIALIZER,
                   .changed = PTHREAD_COND_INITIALIZER,
                   .alone = true,
-                  .summarized = bl_now(),
+                  .ledger = {experiment->config, experiment->folder, experiment->shard},
+                  .summary_due = bl_now() + SUMMARY_EVERY,
                   .tally = tally};
     bl_ranks *ranks = experiment->ranks;
     const bool in_turn = ranks || experiment->watcher.see ||
@@ -350,7 +281,7 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
         work_together(&s);
 
     bl_error last;
-    if (tally->written && write_summary(&s, experiment->config->runs, &last) != BL_OK) {
+    if (tally->written && summarize(&s, &last) != BL_OK) {
         tally->written = false;
         s.failure = s.halted ? s.failure : last;
     }

@@ -3,6 +3,8 @@
 #include "core/clock.h"
 #include "experiment/checkpoint.h"
 
+#define BRIEF 1.0 /* seconds */
+
 bl_status bl_job_init(bl_job *job, const bl_config *config, int64_t index, const char *results,
                       bl_error *err)
 {
@@ -59,10 +61,10 @@ bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
  * last row that is off the schedule drops out when the run is extended. */
 static bl_status save(bl_job *job, bl_error *err)
 {
-    job->trace.output.hurried = bl_run_is_brief(job->run);
+    job->trace.output.care = job->care;
     if (bl_leads(job->run->ranks))
         BL_TRY(bl_output_sync(&job->trace.output, err));
-    return bl_checkpoint_write(job->run, job->trace.mark, job->folder.text, err);
+    return bl_checkpoint_write(job->run, job->trace.mark, job->folder.text, job->care, err);
 }
 
 static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *observer,
@@ -70,6 +72,7 @@ static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *o
 {
     const bool leads = bl_leads(job->run->ranks);
     double saved = bl_now();
+    bool has_checkpoint = job->resuming;
     for (;;) {
         double of_any_rank[] = {observer->interrupted(observer->context), bl_now() - saved};
         bl_ranks_largest(job->run->ranks, of_any_rank, 2);
@@ -77,7 +80,11 @@ static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *o
         BL_TRY(bl_course_inspect(course, interrupted > 0, err));
         const bool ended = course->ending != BL_RUNNING;
         if (!course->broken && (ended || unsaved_seconds >= job->spec.run.checkpoint_every)) {
+            if (job->may_defer && ended && !has_checkpoint &&
+                job->run->setup_seconds + unsaved_seconds < BRIEF)
+                job->care = BL_CARE_DEFER;
             BL_TRY(save(job, err));
+            has_checkpoint = true;
             saved = bl_now();
         }
         if (course->recorded && leads)
@@ -107,11 +114,19 @@ bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err)
         BL_TRY(bl_run_point(job->run, BL_SPACE_X, NULL, err));
         return bl_run_point(job->run, BL_SPACE_Y, NULL, err);
     }
-    BL_TRY(bl_point_write(job->run, folder, err));
+    BL_TRY(bl_point_write(job->run, folder, job->care, err));
     job->result = bl_result_of_run(&course);
     if (ranks)
         json_object_set_new(job->result, "ranks", json_integer(ranks->count));
-    return bl_result_write(job->result, folder, bl_run_is_brief(job->run), err);
+    return bl_result_write(job->result, folder, job->care, err);
+}
+
+bl_status bl_job_settle(const bl_job *job, bl_error *err)
+{
+    static const char *const names[] = {"trace.csv", "x.npy", "y.npy", "checkpoint", "result.json"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        BL_TRY(bl_output_settle(job->folder.text, names[i], err));
+    return BL_OK;
 }
 
 bl_status bl_job_refuse(bl_job *job, const char *reason, bl_error *err)
@@ -121,7 +136,7 @@ bl_status bl_job_refuse(bl_job *job, const char *reason, bl_error *err)
     if (job->resuming)
         return BL_OK;
     BL_TRY(bl_make_folder(job->folder.text, err));
-    return bl_result_write(job->result, job->folder.text, true, err);
+    return bl_result_write(job->result, job->folder.text, BL_CARE_WAIT, err);
 }
 
 void bl_job_close(bl_job *job)

@@ -26,6 +26,11 @@ typedef struct {
     bool earlier;   /* an earlier process has ended it */
     json_t *result; /* once it has ended; on rank 0 alone */
     bl_trace_file trace;
+
+    /* Waiting for the disk costs a brief run more than its steps. If the caller sets `may_defer`,
+     * `care` can end as BL_CARE_DEFER, and the caller then owes it bl_job_settle. */
+    bool may_defer;
+    bl_care care;
 } bl_job;
 
 /* Names the job, in a zeroed struct that the caller must close. */
@@ -41,6 +46,9 @@ bl_status bl_job_open(bl_job *job, int threads, bl_error *err);
 /* Runs to the end, or until the observer interrupts, and writes the folder. Unlike the two
  * above, it may fail on one rank while the others go on waiting for it. */
 bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err);
+
+/* Names the files of a deferred job, after bl_sync_disk. Until then a resume would run it again. */
+bl_status bl_job_settle(const bl_job *job, bl_error *err);
 
 /* Records why the job could not start, unless it has an earlier result. */
 bl_status bl_job_refuse(bl_job *job, const char *reason, bl_error *err);

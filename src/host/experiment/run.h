@@ -66,13 +66,6 @@ bl_status bl_run_advance(bl_run *run, int64_t steps, bl_error *err);
  * tolerance or a closed form must allow. */
 bl_status bl_run_measure(bl_run *run, bool solved, bl_row *row, bl_error *err);
 
-/* Whether doing it all again would cost little more than waiting for its files to reach the disk.
- */
-static inline bool bl_run_is_brief(const bl_run *run)
-{
-    return run->seconds + run->setup_seconds < 1;
-}
-
 /* The mean over the agents, in the user's layout: bl_user_length(run->problem, space) values. A
  * rank that has no use for them passes NULL. */
 bl_status bl_run_point(bl_run *run, bl_space space, double *values, bl_error *err);

@@ -212,7 +212,9 @@ bl_status bl_spec_continues(const bl_node *before, const bl_node *now, bl_error 
 {
     for (int64_t s = 0; s < now->count; s++) {
         const bl_node *section = now->items[s];
-        const char *free_keys = strcmp(section->key, "run") == 0 ? FREE_ON_RESUMING : NULL;
+        const char *free_keys = strcmp(section->key, "run") == 0      ? FREE_ON_RESUMING
+                                : strcmp(section->key, "solver") == 0 ? "label"
+                                                                      : NULL;
         for (int64_t i = 0; i < section->count; i++) {
             const bl_node *value = section->items[i];
             const bl_node *old = bl_node_find(bl_node_find(before, section->key), value->key);

@@ -47,7 +47,7 @@ bl_status bl_spec_read(bl_pool *pool, const bl_node *sections, bl_spec *out, bl_
 bl_node *bl_spec_resolved(bl_pool *pool, const bl_spec *spec);
 
 /* Whether a run with the resolved sections `before` can go on as one with `now`. The message names
- * the first option that differs. Budgets and the device may. */
+ * the first option that differs. Budgets, the device and the label may. */
 bl_status bl_spec_continues(const bl_node *before, const bl_node *now, bl_error *err);
 
 /* A section that is just a name, as a mapping. Anything else is given back. */

@@ -138,13 +138,13 @@ bool bl_result_is_final(const json_t *result, const bl_spec *spec)
            (same_budget && (ending == BL_FINISHED || ending == BL_TIMED_OUT));
 }
 
-bl_status bl_result_write(const json_t *result, const char *run_folder, bool hurried, bl_error *err)
+bl_status bl_result_write(const json_t *result, const char *run_folder, bl_care care, bl_error *err)
 {
     if (!result)
         return bl_fail(err, BL_ERR_MEMORY, "no memory for the result in %s", run_folder);
     bl_output output;
     BL_TRY(bl_output_open(&output, run_folder, "result.json", err));
-    output.hurried = hurried;
+    output.care = care;
     json_dumpf(result, output.file, JSON_INDENT(2));
     fputc('\n', output.file);
     return bl_output_commit(&output, err);
@@ -168,7 +168,7 @@ void bl_npy_put(FILE *file, const double *values, int64_t length, int64_t column
 }
 
 static bl_status write_space(bl_pool *pool, bl_run *run, bl_space space, const char *folder,
-                             bl_error *err)
+                             bl_care care, bl_error *err)
 {
     const char *name = space == BL_SPACE_X ? "x.npy" : "y.npy";
     const int64_t length = bl_user_length(run->problem, space);
@@ -178,18 +178,18 @@ static bl_status write_space(bl_pool *pool, bl_run *run, bl_space space, const c
     BL_TRY(bl_run_point(run, space, values, err));
     bl_output output;
     BL_TRY(bl_output_open(&output, folder, name, err));
-    output.hurried = bl_run_is_brief(run);
+    output.care = care;
     bl_npy_put(output.file, values, length,
                space == BL_SPACE_Y ? run->problem->user_y_shape[1] : 0);
     return bl_output_commit(&output, err);
 }
 
-bl_status bl_point_write(bl_run *run, const char *run_folder, bl_error *err)
+bl_status bl_point_write(bl_run *run, const char *run_folder, bl_care care, bl_error *err)
 {
     bl_pool pool = {0};
-    bl_status status = write_space(&pool, run, BL_SPACE_X, run_folder, err);
+    bl_status status = write_space(&pool, run, BL_SPACE_X, run_folder, care, err);
     if (status == BL_OK)
-        status = write_space(&pool, run, BL_SPACE_Y, run_folder, err);
+        status = write_space(&pool, run, BL_SPACE_Y, run_folder, care, err);
     bl_pool_clear(&pool);
     return status;
 }

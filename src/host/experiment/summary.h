@@ -23,13 +23,13 @@ json_t *bl_result_of_refusal(const bl_spec *spec, const char *reason);
 bool bl_result_is_final(const json_t *result, const bl_spec *spec);
 bl_ending bl_result_ending(const json_t *result);
 
-bl_status bl_result_write(const json_t *result, const char *run_folder, bool hurried,
+bl_status bl_result_write(const json_t *result, const char *run_folder, bl_care care,
                           bl_error *err);
 /* NULL if there is none. */
 json_t *bl_result_read(const char *run_folder);
 
 /* The mean point, as x.npy and y.npy. */
-bl_status bl_point_write(bl_run *run, const char *run_folder, bl_error *err);
+bl_status bl_point_write(bl_run *run, const char *run_folder, bl_care care, bl_error *err);
 
 /* A slice of a sweep: the runs whose index leaves `index` - 1 when divided by `count`. */
 typedef struct {

@@ -77,8 +77,7 @@ bl_status bl_trace_file_append(bl_trace_file *trace, const bl_row *row, bl_error
 bl_status bl_trace_file_commit(bl_trace_file *trace, bl_error *err)
 {
     /* A commit that fails removes the file, and with it the rows that the checkpoint needs. */
-    if (fflush(trace->output.file) != 0)
-        return bl_output_sync(&trace->output, err);
+    BL_TRY(bl_output_sync(&trace->output, err));
     return bl_output_commit(&trace->output, err);
 }
 

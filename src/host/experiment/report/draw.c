@@ -75,11 +75,11 @@ static bl_status write_sources(bl_pool *pool, const bl_figure *figure, const cha
 {
     bl_output output;
     BL_TRY(bl_output_open(&output, folder, bl_label(pool, "%s.dat", figure->name), err));
-    output.hurried = true;
+    output.care = BL_CARE_NONE;
     bl_gnuplot_data(output.file, figure);
     BL_TRY(bl_output_commit(&output, err));
     BL_TRY(bl_output_open(&output, folder, bl_label(pool, "%s.gp", figure->name), err));
-    output.hurried = true;
+    output.care = BL_CARE_NONE;
     bl_gnuplot_script(output.file, pool, figure);
     return bl_output_commit(&output, err);
 }
