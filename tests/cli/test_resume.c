@@ -63,6 +63,16 @@ Test(resume, a_signal_leaves_a_checkpoint_and_exits_with_130, .timeout = 120)
     expect_same_results("whole", "out");
 }
 
+Test(resume, a_signal_cuts_a_warm_up_short_and_saves_none_of_it, .timeout = 120)
+{
+    test_file("c.yaml", "{problem: quadratic, solver: {name: aid, warmup_steps: 1000000000000}}");
+    const command running = start_bilevel("run c.yaml --out out", 0);
+    await_file("out/runs/1-aid/trace.csv.partial");
+    kill(running.pid, SIGTERM);
+    EXPECT_EXIT(130, "--resume", wait_for(running));
+    cr_expect(!test_exists("out/runs/1-aid/checkpoint"));
+}
+
 Test(resume, refuses_a_changed_config_data_or_graph_by_name)
 {
     test_file("rows.svm", "1 1:1\n2 1:-1\n1 1:2\n2 2:-1\n1 2:3\n2 1:-2\n1 2:2\n2 2:1\n");

@@ -263,11 +263,13 @@ static bl_status take_arrays(bl_pool *pool, FILE *file, const bl_run *run, const
     const bl_state *state = bl_plan_state(run->plan, &count);
     if (!arrays || arrays->kind != BL_NODE_MAP)
         return damaged(err, "it lists no arrays");
-    for (int64_t i = 0; i < count; i++)
-        if (!bl_node_equal(bl_node_find(arrays, state[i].name),
-                           shape_of(pool, array_of(run, &state[i]))))
+    for (int64_t i = 0; i < count; i++) {
+        const bl_node *shape = bl_node_find(arrays, state[i].name);
+        if ((shape || !state[i].optional) &&
+            !bl_node_equal(shape, shape_of(pool, array_of(run, &state[i]))))
             return bl_fail(err, BL_ERR_DATA, "it has no array '%s' of the shape that the run needs",
                            state[i].name);
+    }
     for (int64_t stored = 0; stored < arrays->count; stored++) {
         int64_t i = 0;
         while (i < count && strcmp(state[i].name, arrays->items[stored]->key) != 0)

@@ -189,7 +189,13 @@ static bl_status absorb(bl_course *course, bl_status status, const bl_error *fai
 bl_status bl_course_warm_up(bl_course *course, bl_error *err)
 {
     bl_error failure;
-    return absorb(course, bl_run_warm_up(course->run, &failure), &failure, err);
+    bl_allow_stop(course->run->plan, course->run->stop);
+    const bl_status status = bl_run_warm_up(course->run, &failure);
+    if (!bl_forbid_stop(course->run->plan))
+        return absorb(course, status, &failure, err);
+    course->broken = true;
+    course->ending = BL_INTERRUPTED;
+    return BL_OK;
 }
 
 /* Single steps, so that the run stops at the very first one that meets its target. */
@@ -198,10 +204,11 @@ static bl_status advance_watching(bl_run *run, int64_t steps, bl_error *err)
     const bool by_norm = watches_norm(run), by_cost = has_cost_budget(run);
     for (int64_t taken = 0; taken < steps && !run->solver.converged; taken++) {
         double norm = NAN;
+        const int64_t before = run->step;
         BL_TRY(bl_run_advance(run, 1, err));
         if (by_norm)
             BL_TRY(bl_monitor_exact_norm(run->monitor, &norm, err));
-        if (norm <= run->tolerance || (by_cost && cost_spent(run) >= 1))
+        if (run->step == before || norm <= run->tolerance || (by_cost && cost_spent(run) >= 1))
             break;
     }
     return BL_OK;
@@ -235,13 +242,25 @@ bl_status bl_course_advance(bl_course *course, bl_error *err)
     return BL_OK;
 }
 
+/* The last checkpoint is written by now, so a resumed run only repeats this solve. */
+static bl_status solve_at_the_end(bl_course *course, bl_error *err)
+{
+    bl_run *run = course->run;
+    bl_allow_stop(run->plan, run->stop);
+    const bl_status status = bl_monitor_solve(run->monitor, &course->row, err);
+    if (!bl_forbid_stop(run->plan))
+        return status;
+    end(course, BL_INTERRUPTED, "%s", "");
+    return BL_OK;
+}
+
 bl_status bl_course_finish(bl_course *course, bl_error *err)
 {
     bl_run *run = course->run;
     const bool whole = course->ending == BL_FINISHED || course->ending == BL_CONVERGED ||
                        course->ending == BL_TIMED_OUT;
     if (whole && run->spec.run.solve == BL_SOLVE_FINAL && !solves_each_row(run))
-        BL_TRY(bl_monitor_solve(run->monitor, &course->row, err));
+        BL_TRY(solve_at_the_end(course, err));
     if (isfinite(run->problem->constants.kappa))
         bl_row_add(&course->row, "kappa", run->problem->constants.kappa);
     return BL_OK;

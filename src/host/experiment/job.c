@@ -104,6 +104,8 @@ bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err)
         BL_TRY(bl_make_folder(folder, err));
         BL_TRY(bl_trace_file_open(&job->trace, folder, job->trace.mark, err));
     }
+    if (!ranks)
+        job->run->stop = (bl_stop){observer->interrupted, observer->context};
     bl_course course = bl_course_start(job->run);
     observer->progress(observer->context, &course);
     if (!job->resuming)

@@ -101,7 +101,8 @@ bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run
 bl_status bl_run_open_problem(bl_run *run, int threads, bl_error *err)
 {
     const bl_device_choice choice = {run->device, (bl_precision)run->spec.run.precision, threads,
-                                     run->ranks ? run->ranks->local_rank : 0};
+                                     run->ranks ? run->ranks->local_rank : 0,
+                                     run->ranks ? run->ranks->local_count : 1};
     BL_TRY(bl_plan_new(choice, &run->plan, err));
     return located(run, "problem", bl_problem_open(run->problem, run->plan, err), err);
 }
@@ -177,11 +178,8 @@ bl_status bl_run_advance(bl_run *run, int64_t steps, bl_error *err)
     if (steps <= 0 || solver->converged)
         return BL_OK;
     const double start = bl_now();
-    int64_t taken = solver->type->advance ? 0 : steps;
-    bl_status status = solver->type->advance ? solver->type->advance(solver, steps, &taken, err)
-                                             : bl_replay(run->plan, solver->step, steps, err);
-    if (status == BL_OK)
-        status = bl_wait(run->plan, err);
+    int64_t taken;
+    const bl_status status = bl_solver_advance(solver, steps, run->stop, &taken, err);
     run->seconds += bl_now() - start;
     run->step += taken;
     return status;

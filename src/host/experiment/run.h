@@ -26,6 +26,7 @@ typedef struct {
 typedef struct bl_run {
     bl_spec spec; /* what it points to must outlive the run */
     bl_watcher watcher;
+    bl_stop stop; /* cuts long solves short; never with ranks, which must stay in step */
 
     /* Set by bl_run_load. */
     bl_ranks *ranks;
