@@ -54,7 +54,8 @@ typedef struct {
     void (*leave)(bl_device *);
     bl_status (*wait)(bl_device *, bl_error *);
 
-    /* Kernels called between the first two are stored, not run. NULL where there are no graphs. */
+    /* Kernels called between the first two are stored, not run. NULL where there are no graphs.
+     * `*graph` is NULL if they could not be stored, and must be called again. */
     bl_status (*begin_graph)(bl_device *, bl_error *);
     bl_status (*end_graph)(bl_device *, void **graph, bl_error *);
     void (*replay_graph)(bl_device *, void *graph);

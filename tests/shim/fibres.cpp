@@ -3,6 +3,7 @@
  * warps and lanes take their turns in an order that keeps changing. */
 #include "shim.h"
 
+#include <execinfo.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,8 +11,20 @@
 
 #include <random>
 
-dim3 threadIdx, blockIdx, blockDim, gridDim;
-void *shim_dynamic_shared;
+shim_builtins shim_place;
+
+char *const shim_stacks =
+    (char *)mmap(nullptr, SHIM_MOST_THREADS *SHIM_STACK_BYTES, PROT_NONE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+
+/* addr2line -fie turns the offsets into names. */
+void shim_fail(const char *what)
+{
+    void *callers[4];
+    fprintf(stderr, "CUDA shim: %s (block %u, thread %u)\n", what, blockIdx.x, threadIdx.x);
+    backtrace_symbols_fd(callers, backtrace(callers, 4), fileno(stderr));
+    abort();
+}
 
 /* Saves the callee's registers and the stack pointer, and resumes another stack. swapcontext makes
  * a system call, and is a hundred times slower. */
@@ -31,8 +44,8 @@ shim_switch:
 namespace
 {
 
-constexpr unsigned WARP = 32, MOST_THREADS = 1024, SAVED_REGISTERS = 6;
-constexpr size_t PAGE = 4096, STACK_BYTES = 64 * PAGE;
+constexpr unsigned WARP = 32, SAVED_REGISTERS = 6;
+constexpr size_t PAGE = 4096;
 constexpr int ALL_ONES = 0xff; /* NaN as a real, and -1 as an index */
 constexpr int EXITED = 0;
 
@@ -43,7 +56,7 @@ struct fibre {
     int line; /* of the barrier that it waits at, or EXITED */
 };
 
-fibre fibres[MOST_THREADS], host;
+fibre fibres[SHIM_MOST_THREADS], host;
 std::minstd_rand dice;
 
 unsigned warps;
@@ -53,12 +66,6 @@ const void *kernel_closure;
 /* The running warp. Masks have a bit per lane. */
 unsigned first_thread, warps_left, ready, exchanging, lane_order;
 uint64_t exchanged[WARP];
-
-[[noreturn]] void fail(const char *what)
-{
-    fprintf(stderr, "CUDA shim: %s (block %u, thread %u)\n", what, blockIdx.x, threadIdx.x);
-    abort();
-}
 
 /* Frees each group of lanes that has come together. A lane that has exited is not waited for. */
 void finish_exchanges()
@@ -79,7 +86,7 @@ void finish_exchanges()
         unseen &= ~came;
     }
     if (!ready)
-        fail("a warp shuffle or __syncwarp waits for a lane that does not come");
+        shim_fail("a warp shuffle waits for a lane that does not come");
     for (unsigned lane = 0; lane < WARP; lane++)
         if (ready >> lane & 1)
             exchanged[lane] = lanes[lane].offer;
@@ -100,8 +107,9 @@ bool pass_barrier()
         if (fibres[thread].line != fibres[0].line) {
             fprintf(stderr, "threads 0 and %u wait at lines %d and %d, where 0 is the exit\n",
                     thread, fibres[0].line, fibres[thread].line);
-            fail("not all threads reach the same __syncthreads");
+            shim_fail("not all threads reach the same __syncthreads");
         }
+    shim_note_barrier();
     start_round();
     return fibres[0].line != EXITED;
 }
@@ -144,22 +152,23 @@ void serve()
 
 void *new_stack(unsigned thread)
 {
-    char *low = (char *)mmap(nullptr, STACK_BYTES, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (low == MAP_FAILED || mprotect(low, PAGE, PROT_NONE) != 0)
-        fail("no memory for a stack");
+    char *low = shim_stacks + thread * SHIM_STACK_BYTES;
+    if (mprotect(low + PAGE, SHIM_STACK_BYTES - PAGE, PROT_READ | PROT_WRITE) != 0)
+        shim_fail("no memory for a stack");
     /* Staggered, to spread the stacks over the cache. */
-    void **entry = (void **)(low + STACK_BYTES - (size_t)(thread % 64) * 448) - 2;
+    void **entry = (void **)(low + SHIM_STACK_BYTES - (size_t)(thread % 64) * 448) - 2;
     *entry = (void *)serve;
     return entry - SAVED_REGISTERS;
 }
 
 /* The program's thread-local variables are the kernels' static shared memory, and nothing else. */
-int poison_static_shared(dl_phdr_info *program, size_t, void *)
+int prepare_static_shared(dl_phdr_info *program, size_t, void *)
 {
     for (int i = 0; i < program->dlpi_phnum; i++)
-        if (program->dlpi_phdr[i].p_type == PT_TLS)
+        if (program->dlpi_phdr[i].p_type == PT_TLS) {
             memset(program->dlpi_tls_data, ALL_ONES, program->dlpi_phdr[i].p_memsz);
+            shim_watch(program->dlpi_tls_data, program->dlpi_phdr[i].p_memsz, true);
+        }
     return 1;
 }
 
@@ -172,17 +181,17 @@ void __syncthreads(int line)
     yield(self);
 }
 
-const uint64_t *shim_exchange(unsigned mask, uint64_t offer)
+uint64_t shim_exchange(unsigned mask, uint64_t offer, unsigned from)
 {
     const unsigned own = 1U << threadIdx.x % WARP;
     if (!(mask & own))
-        fail("a lane is not in the mask that it passes");
+        shim_fail("a lane is not in the mask that it passes");
     fibre *self = &fibres[threadIdx.x];
     self->mask = mask;
     self->offer = offer;
     exchanging |= own;
     yield(self);
-    return exchanged;
+    return exchanged[from];
 }
 
 void shim_run_grid(const cudaLaunchConfig_t &config, void (*body)(const void *),
@@ -197,8 +206,10 @@ void shim_run_grid(const cudaLaunchConfig_t &config, void (*body)(const void *),
     for (unsigned thread = 0; thread < blockDim.x; thread++)
         if (!fibres[thread].stack)
             fibres[thread].stack = new_stack(thread);
-    dl_iterate_phdr(poison_static_shared, nullptr);
+    dl_iterate_phdr(prepare_static_shared, nullptr);
     shim_dynamic_shared = malloc(config.dynamicSmemBytes);
+    if (config.dynamicSmemBytes > 0)
+        shim_watch(shim_dynamic_shared, config.dynamicSmemBytes, true);
 
     const uint64_t blocks = (uint64_t)gridDim.x * gridDim.y, start = dice() % blocks;
     const bool backward = dice() % 2;
@@ -206,8 +217,11 @@ void shim_run_grid(const cudaLaunchConfig_t &config, void (*body)(const void *),
         const uint64_t block = (start + (backward ? blocks - turn : turn)) % blocks;
         blockIdx = dim3((unsigned)(block % gridDim.x), (unsigned)(block / gridDim.x), 0);
         memset(shim_dynamic_shared, ALL_ONES, config.dynamicSmemBytes);
+        shim_note_block();
         start_round();
         yield(&host);
     }
+    if (config.dynamicSmemBytes > 0)
+        shim_unwatch(shim_dynamic_shared);
     free(shim_dynamic_shared);
 }

@@ -28,7 +28,7 @@ struct shim_sparse {
 namespace
 {
 
-const char *const STATUS_TEXTS[] = {"success", "not initialized", "invalid value"};
+const char *const STATUS_TEXTS[] = {"success", "invalid value"};
 
 double read(const void *values, cudaDataType type, int64_t place)
 {
@@ -76,10 +76,10 @@ bool plain(const void *alpha, const void *beta, cudaDataType type)
     return read(alpha, type, 0) == 1 && read(beta, type, 0) == 0;
 }
 
-bool create(shim_handle **handle)
+shim_handle *new_handle()
 {
-    *handle = shim_may_block() ? new shim_handle{} : nullptr;
-    return *handle;
+    shim_forbid_in_capture();
+    return new shim_handle{};
 }
 
 } // namespace
@@ -91,7 +91,8 @@ const char *cublasGetStatusString(cublasStatus_t status)
 
 cublasStatus_t cublasCreate(cublasHandle_t *handle)
 {
-    return create(handle) ? CUBLAS_STATUS_SUCCESS : CUBLAS_STATUS_NOT_INITIALIZED;
+    *handle = new_handle();
+    return CUBLAS_STATUS_SUCCESS;
 }
 
 cublasStatus_t cublasDestroy(cublasHandle_t handle)
@@ -150,7 +151,8 @@ const char *cusparseGetErrorString(cusparseStatus_t status)
 
 cusparseStatus_t cusparseCreate(cusparseHandle_t *handle)
 {
-    return create(handle) ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_NOT_INITIALIZED;
+    *handle = new_handle();
+    return CUSPARSE_STATUS_SUCCESS;
 }
 
 cusparseStatus_t cusparseDestroy(cusparseHandle_t handle)
@@ -180,7 +182,8 @@ cusparseStatus_t cusparseCreateConstCoo(cusparseConstSpMatDescr_t *out, int64_t 
 {
     *out = new shim_sparse{rows,  columns, entries, (const int32_t *)row, (const int32_t *)column,
                            values};
-    return CUSPARSE_STATUS_SUCCESS;
+    const bool aligned = ((uintptr_t)row | (uintptr_t)column | (uintptr_t)values) % 16 == 0;
+    return aligned ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_INVALID_VALUE;
 }
 
 cusparseStatus_t cusparseDestroyDnMat(cusparseDnMatDescr_t matrix)
@@ -219,7 +222,7 @@ cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_t, cusp
             return std::lower_bound(left.row, left.row + left.entries, row) - left.row;
         };
         fill(out, [&](int64_t row, int64_t column) {
-            double sum = 0;
+            double sum = 0 * read(out, row, column);
             for (int64_t entry = start(row), end = start(row + 1); entry < end; entry++)
                 sum += read(left.values, out.type, entry) * read(right, left.column[entry], column);
             return sum;

@@ -10,6 +10,11 @@ __attribute__((constructor)) static void test_the_shim(void)
     setenv("BILEVEL_TEST_DEVICE", "cuda", 1);
 }
 
+bool bl_cuda_present(void)
+{
+    return true;
+}
+
 bl_status bl_cuda_backend(const bl_backend **out, bl_error *err)
 {
     const char *obstacle;

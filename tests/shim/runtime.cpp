@@ -1,5 +1,6 @@
 /* The CUDA runtime calls of the back end, with an H100's limits. Work is done when it is queued.
  * Device memory is heap memory that, under ASan, only queued work may touch. */
+#include "conditions.h"
 #include "shim.h"
 
 #include <sanitizer/asan_interface.h>
@@ -7,6 +8,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -18,20 +20,19 @@ struct shim_stream {
     shim_graph *capture;
 };
 
+shim_conditions shim_gpu = {(size_t)4 << 30};
+
 namespace
 {
 
-constexpr size_t MEMORY_BYTES = (size_t)4 << 30, PLAIN_SHARED = 48 << 10, MOST_SHARED = 227 << 10;
-constexpr size_t MOST_PARAMETER_BYTES = 4096, ALIGNMENT = 256;
-constexpr int PROCESSORS = 3; /* few, so that loops over a resident grid go round */
+constexpr size_t MOST_SHARED_BYTES = 48 << 10, MOST_PARAMETER_BYTES = 4096, ALIGNMENT = 256;
 
 std::recursive_mutex mutex;
 using lock = std::lock_guard<std::recursive_mutex>;
 
 /* Never destroyed, since a test may free its plans at exit. */
-auto &allocations = *new std::map<const char *, size_t, std::greater<>>;
-auto &shared_limits = *new std::map<const void *, size_t>;
-auto &captures = *new std::map<std::thread::id, bool>; /* whether each is spoilt */
+auto &allocations = *new std::map<const void *, size_t>;
+auto &capturing = *new std::set<std::thread::id>;
 
 void open_memory([[maybe_unused]] bool open)
 {
@@ -66,31 +67,30 @@ void shim_queue(cudaStream_t stream, std::function<void()> work)
 bool shim_on_device(const void *memory, size_t bytes)
 {
     const lock held(mutex);
-    const auto holder = allocations.lower_bound((const char *)memory);
-    return holder != allocations.end() &&
-           (uintptr_t)memory + bytes <= (uintptr_t)holder->first + holder->second;
+    return shim_watches(memory, bytes);
 }
 
-bool shim_may_block()
+void shim_forbid_in_capture()
 {
     const lock held(mutex);
-    const auto capture = captures.find(std::this_thread::get_id());
-    if (capture != captures.end())
-        capture->second = true;
-    return capture == captures.end();
+    if (capturing.count(std::this_thread::get_id()))
+        shim_fail("a call allocates, copies or waits while a graph is recorded");
 }
 
-cudaError_t shim_launch(const cudaLaunchConfig_t *config, const void *kernel,
-                        void (*body)(const void *), const void *closure, size_t size)
+cudaError_t shim_launch(const cudaLaunchConfig_t *config, void (*body)(const void *),
+                        const void *closure, size_t size)
 {
-    const lock held(mutex);
+    if (shim_gpu.lacks_kernels)
+        return cudaErrorNoKernelImageForDevice;
+    if (config->stream->capture && shim_gpu.spoils_captures)
+        return cudaErrorStreamCaptureInvalidated;
     if (!fits(*config))
         return cudaErrorInvalidConfiguration;
-    if (config->dynamicSmemBytes > shared_limits.try_emplace(kernel, PLAIN_SHARED).first->second ||
-        size > MOST_PARAMETER_BYTES)
+    if (config->dynamicSmemBytes > MOST_SHARED_BYTES || size > MOST_PARAMETER_BYTES)
         return cudaErrorInvalidValue;
     const char *bytes = (const char *)closure;
     shim_queue(config->stream, [shape = *config, body, copy = std::vector(bytes, bytes + size)] {
+        shim_note_grid(copy.data(), copy.size());
         shim_run_grid(shape, body, copy.data());
     });
     return cudaSuccess;
@@ -102,9 +102,9 @@ const char *cudaGetErrorString(cudaError_t error)
                                  "invalid argument",
                                  "out of memory",
                                  "invalid configuration argument",
-                                 "operation not permitted when stream is capturing",
                                  "operation failed due to a previous error during capture",
-                                 "driver version is insufficient"};
+                                 "driver version is insufficient",
+                                 "no kernel image is available for execution on the device"};
     return texts[error];
 }
 
@@ -126,51 +126,36 @@ cudaError_t cudaSetDevice(int ordinal)
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int)
 {
-    *properties = {"host shim", PROCESSORS, MOST_SHARED};
-    return cudaSuccess;
-}
-
-/* The true size is unknown here. This leaves room for the block sums. */
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *)
-{
-    attributes->sharedSizeBytes = 256;
-    return cudaSuccess;
-}
-
-cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute, int value)
-{
-    const lock held(mutex);
-    if ((size_t)value > MOST_SHARED)
-        return cudaErrorInvalidValue;
-    shared_limits[kernel] = value;
+    *properties = {"host shim"};
     return cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total)
 {
-    *available = *total = MEMORY_BYTES;
+    *available = *total = shim_gpu.free_bytes;
     return cudaSuccess;
 }
 
 cudaError_t cudaMalloc(void **memory, size_t bytes)
 {
     const lock held(mutex);
-    if (!shim_may_block())
-        return cudaErrorStreamCaptureUnsupported;
-    if (bytes > MEMORY_BYTES || posix_memalign(memory, ALIGNMENT, bytes) != 0)
+    shim_forbid_in_capture();
+    if (shim_gpu.refuses_memory || bytes > shim_gpu.free_bytes ||
+        posix_memalign(memory, ALIGNMENT, bytes) != 0)
         return cudaErrorMemoryAllocation;
     memset(*memory, 0xff, bytes);
     ASAN_POISON_MEMORY_REGION(*memory, bytes);
-    allocations[(const char *)*memory] = bytes;
+    allocations[*memory] = bytes;
+    shim_watch(*memory, bytes, false);
     return cudaSuccess;
 }
 
 cudaError_t cudaFree(void *memory)
 {
     const lock held(mutex);
-    if (!shim_may_block())
-        return cudaErrorStreamCaptureUnsupported;
-    allocations.erase((const char *)memory);
+    shim_forbid_in_capture();
+    allocations.erase(memory);
+    shim_unwatch(memory);
     free(memory);
     return cudaSuccess;
 }
@@ -187,10 +172,10 @@ cudaError_t cudaMemsetAsync(void *memory, int byte, size_t bytes, cudaStream_t s
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind direction,
                             cudaStream_t stream)
 {
-    const bool upward = direction == cudaMemcpyHostToDevice;
-    if (!shim_may_block())
-        return cudaErrorStreamCaptureUnsupported;
-    if (shim_on_device(to, bytes) != upward || shim_on_device(from, bytes) == upward)
+    if (direction != cudaMemcpyDeviceToDevice)
+        shim_forbid_in_capture();
+    if (shim_on_device(to, bytes) == (direction == cudaMemcpyDeviceToHost) ||
+        shim_on_device(from, bytes) == (direction == cudaMemcpyHostToDevice))
         return cudaErrorInvalidValue;
     shim_queue(stream, [=] { memcpy(to, from, bytes); });
     return cudaSuccess;
@@ -210,15 +195,15 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream)
 
 cudaError_t cudaStreamSynchronize(cudaStream_t)
 {
-    return shim_may_block() ? cudaSuccess : cudaErrorStreamCaptureUnsupported;
+    shim_forbid_in_capture();
+    return cudaSuccess;
 }
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode)
 {
     const lock held(mutex);
-    if (!shim_may_block())
-        return cudaErrorStreamCaptureUnsupported;
-    captures[std::this_thread::get_id()] = false;
+    shim_forbid_in_capture();
+    capturing.insert(std::this_thread::get_id());
     stream->capture = new shim_graph;
     return cudaSuccess;
 }
@@ -226,8 +211,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode)
 cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t *graph)
 {
     const lock held(mutex);
-    const auto capture = captures.extract(std::this_thread::get_id());
-    const bool whole = capture && !capture.mapped();
+    const bool whole = capturing.erase(std::this_thread::get_id()) && !shim_gpu.spoils_captures;
     *graph = whole ? stream->capture : nullptr;
     if (!whole)
         delete stream->capture;
@@ -243,8 +227,7 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *ready, cudaGraph_t graph, unsi
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t ready, cudaStream_t stream)
 {
-    if (!shim_may_block())
-        return cudaErrorStreamCaptureUnsupported;
+    shim_forbid_in_capture();
     shim_queue(stream, [ready] {
         for (const auto &node : ready->nodes)
             node();

@@ -59,39 +59,76 @@ static void expect_fault(const char *cause)
     cr_expect(strstr(err.message, cause), "%s", err.message);
 }
 
-/* Reverses the thread numbers through shared memory, dynamic from `offset` on, or else static. */
-static __global__ void reverse(double *out, int offset, bool waits)
+/* Reverses the thread numbers through shared memory, dynamic or static. */
+static __global__ void reverse(double *out, bool dynamic, bool waits)
 {
     __shared__ double fixed[THREADS];
-    double *shared = offset > 0 ? (double *)bl_dynamic_shared() + offset : fixed;
+    double *shared = dynamic ? (double *)bl_dynamic_shared() : fixed;
     shared[threadIdx.x] = threadIdx.x;
     if (waits)
         __syncthreads();
     const double sum = bl_block_sum(shared[THREADS - 1 - threadIdx.x] * threadIdx.x);
-    *out = sum;
+    if (threadIdx.x == 0)
+        out[blockIdx.x] = sum;
 }
 
 static const double REVERSED_SUM = THREADS * (THREADS - 1) * (THREADS - 2) / 6.0;
 
+Test(device_shim, blocks_have_their_own_shared_memory_of_up_to_48_kb)
+{
+    for (int dynamic = 0; dynamic < 2; dynamic++) {
+        mirrored<double, 2> out = {};
+        bl_launch(&gpu, reverse, 2, THREADS, 1024, out.device, dynamic, true);
+        cr_expect(out.read()[0] == REVERSED_SUM && out.read()[1] == REVERSED_SUM);
+    }
+    bl_launch(&gpu, reverse, 1, THREADS, 49 << 10, nullptr, true, true);
+    expect_fault("invalid argument");
+}
+
+#ifdef __SANITIZE_THREAD__
+Test(device_shim, a_missing_barrier_aborts, .signal = SIGABRT)
+{
+    const mirrored<double, 1> out = {};
+    fclose(stderr);
+    bl_launch(&gpu, reverse, 1, THREADS, 0, out.device, false, false);
+}
+
+static __global__ void shift(double *values)
+{
+    if (threadIdx.x == 0)
+        values[blockIdx.x] = values[blockIdx.x + 1];
+}
+
+Test(device_shim, a_race_between_blocks_aborts, .signal = SIGABRT)
+{
+    const mirrored<double, 3> values = {};
+    fclose(stderr);
+    bl_launch(&gpu, shift, 2, THREADS, 0, values.device);
+}
+
+Test(device_shim, an_overrun_aborts, .signal = SIGABRT)
+{
+    const mirrored<double, 1> values = {};
+    fclose(stderr);
+    bl_launch(&gpu, shift, 1, THREADS, 0, values.device);
+}
+
+Test(device_shim, a_host_pointer_aborts, .signal = SIGABRT)
+{
+    double values[2] = {};
+    fclose(stderr);
+    bl_launch(&gpu, shift, 1, THREADS, 0, &values[0]);
+}
+#else
 Test(device_shim, shared_memory_read_too_early_is_nan)
 {
     mirrored<double, 1> out = {};
-    for (int offset = 0; offset < 2; offset++) {
-        bl_launch(&gpu, reverse, 1, THREADS, 1024, out.device, offset, true);
-        cr_expect_eq(*out.read(), REVERSED_SUM);
-        bl_launch(&gpu, reverse, 1, THREADS, 1024, out.device, offset, false);
+    for (int dynamic = 0; dynamic < 2; dynamic++) {
+        bl_launch(&gpu, reverse, 1, THREADS, 1024, out.device, dynamic, false);
         cr_expect(isnan(*out.read()));
     }
 }
-
-Test(device_shim, shared_memory_goes_past_48_kb_but_not_past_the_limit)
-{
-    mirrored<double, 1> out = {};
-    bl_launch(&gpu, reverse, 1, THREADS, 200000, out.device, 25000 - THREADS, true);
-    cr_expect_eq(*out.read(), REVERSED_SUM);
-    bl_launch(&gpu, reverse, 1, THREADS, bl_cuda(&gpu)->shared_limit + 1, out.device, 1, true);
-    expect_fault("invalid argument");
-}
+#endif
 
 static __global__ void diverge(bool at_barrier)
 {
@@ -121,13 +158,11 @@ Test(device_shim, a_divergent_shuffle_aborts, .signal = SIGABRT)
     bl_launch(&gpu, diverge, 1, THREADS, 0, false);
 }
 
-Test(device_shim, allocating_spoils_a_capture)
+Test(device_shim, allocating_in_a_capture_aborts, .signal = SIGABRT)
 {
-    void *graph;
-    cr_assert_eq(gpu.backend->begin_graph(&gpu, NULL), BL_OK);
-    cr_expect_null(gpu.backend->alloc(&gpu, 8));
-    cr_expect_eq(gpu.backend->end_graph(&gpu, &graph, NULL), BL_ERR_DEVICE);
-    expect_fault("during capture");
+    fclose(stderr);
+    gpu.backend->begin_graph(&gpu, NULL);
+    gpu.backend->alloc(&gpu, 8);
 }
 
 #ifdef __SANITIZE_ADDRESS__

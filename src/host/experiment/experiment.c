@@ -163,7 +163,7 @@ static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *er
     job->may_defer = s->runs > FEW_RUNS;
     job->run->watcher = e->watcher;
     const bool small =
-        s->workers > 1 && job->run->device == BL_CPU && job->run->problem->work < SMALL_WORK;
+        s->workers > 1 && job->run->device.kind == BL_CPU && job->run->problem->work < SMALL_WORK;
     const int threads = small ? s->threads / s->workers : s->threads;
     if (!small)
         wait_until_alone(s);

@@ -2,23 +2,9 @@
 
 #include "core/clock.h"
 #include "network/network.h"
-#include "plan/cuda_module.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-/* Operations in one gradient above which a GPU makes up for the time of its launches. */
-#define GPU_WORK 2e6
-
-bl_status bl_pick_device(bl_device_wish wish, double work, bl_device_kind *kind, bl_error *err)
-{
-    const bl_backend *gpu;
-    if (wish == BL_DEVICE_CUDA)
-        BL_TRY(bl_cuda_backend(&gpu, err));
-    const bool gains = wish == BL_DEVICE_AUTO && work >= GPU_WORK && bl_cuda_present();
-    *kind = wish == BL_DEVICE_CUDA || gains ? BL_CUDA : BL_CPU;
-    return BL_OK;
-}
 
 /* Says which section of the config a refusal is about, unless it names a place itself. */
 static bl_status located(const bl_run *run, const char *section, bl_status status, bl_error *err)
@@ -60,16 +46,29 @@ static bl_status load(bl_run *run, const bl_run_context *shared, bl_error *err)
 
     const double own = run->problem->constants.tolerance;
     run->tolerance = !isnan(spec->run.tolerance) ? spec->run.tolerance : isnan(own) ? 0 : own;
-    return bl_pick_device((bl_device_wish)spec->run.device, run->problem->work, &run->device, err);
+    return BL_OK;
+}
+
+static int own_gpu(const bl_run *run)
+{
+    return run->ranks ? run->ranks->local_rank : 0;
+}
+
+static bl_status load_and_place(bl_run *run, const bl_run_context *shared, bl_error *err)
+{
+    BL_TRY(load(run, shared, err));
+    return bl_pick_device((bl_device_wish)run->spec.run.device, run->problem->work, own_gpu(run),
+                          &run->device, err);
 }
 
 static bl_status match_inputs(bl_run *run, bl_error *err)
 {
     const bool data = bl_ranks_alike(run->ranks, run->problem->data_digest);
     const bool graph = bl_ranks_alike(run->ranks, bl_network_describe(run->network).digest);
-    double on_cpu = run->device == BL_CPU;
+    double on_cpu = run->device.kind == BL_CPU;
     bl_ranks_largest(run->ranks, &on_cpu, 1);
-    run->device = on_cpu > 0 ? BL_CPU : BL_CUDA;
+    if (on_cpu > 0)
+        bl_retreat_to_cpu(&run->device, &(bl_error){BL_ERR_DEVICE, "some rank has no GPU to use"});
     return data && graph ? BL_OK
                          : bl_fail(err, BL_ERR_DATA, "its %s differs from that of rank 0",
                                    data ? "network.file" : "data");
@@ -87,7 +86,7 @@ bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run
         return BL_ERR_MEMORY;
     }
     *run = (bl_run){.spec = *spec, .ranks = context->ranks};
-    bl_status status = bl_ranks_agree(run->ranks, load(run, context, err), err);
+    bl_status status = bl_ranks_agree(run->ranks, load_and_place(run, context, err), err);
     if (status == BL_OK && run->ranks)
         status = bl_ranks_agree(run->ranks, match_inputs(run, err), err);
     run->setup_seconds = bl_now() - start;
@@ -100,8 +99,8 @@ bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run
 
 bl_status bl_run_open_problem(bl_run *run, int threads, bl_error *err)
 {
-    const bl_device_choice choice = {run->device, (bl_precision)run->spec.run.precision, threads,
-                                     run->ranks ? run->ranks->local_rank : 0,
+    const bl_device_choice choice = {run->device.kind, (bl_precision)run->spec.run.precision,
+                                     threads, own_gpu(run),
                                      run->ranks ? run->ranks->local_count : 1};
     BL_TRY(bl_plan_new(choice, &run->plan, err));
     return located(run, "problem", bl_problem_open(run->problem, run->plan, err), err);
@@ -132,7 +131,7 @@ static bl_status match_rounding(const bl_run *run, bl_error *err)
     char leading[sizeof bl_plan_device(run->plan)->name];
     memcpy(leading, name, sizeof leading);
     bl_ranks_share(run->ranks, leading, sizeof leading);
-    if (run->device != BL_CPU || strcmp(name, leading) == 0)
+    if (run->device.kind != BL_CPU || strcmp(name, leading) == 0)
         return BL_OK;
     return bl_fail(err, BL_ERR_CONFIG,
                    "it runs on %s and rank 0 on %s, which round differently: set BILEVEL_ISA to "
@@ -140,10 +139,42 @@ static bl_status match_rounding(const bl_run *run, bl_error *err)
                    name, leading);
 }
 
+static void unload(bl_run *run)
+{
+    if (run->solver.type && run->solver.type->close)
+        run->solver.type->close(&run->solver);
+    bl_problem_free(run->problem);
+    bl_plan_free(run->plan);
+    bl_network_free(run->network);
+    bl_pool_clear(&run->solver.pool);
+    run->solver = (bl_solver){0};
+    run->problem = NULL;
+    run->plan = NULL;
+    run->network = NULL;
+}
+
+/* A problem opens only once, so one that the GPU could not take is loaded anew. */
+static bl_status open_somewhere(bl_run *run, int threads, bl_error *err)
+{
+    const bl_run_context shared = {run->problem->context.data, run->problem->context.notes,
+                                   run->ranks};
+    bl_error failure = {0};
+    failure.status = bl_ranks_agree(run->ranks, open_all(run, threads, &failure), &failure);
+    if (failure.status == BL_OK)
+        return BL_OK;
+    if (!bl_retreat_to_cpu(&run->device, &failure))
+        return bl_fail(err, failure.status, "%s", failure.message);
+    unload(run);
+    BL_TRY(bl_ranks_agree(run->ranks, load(run, &shared, err), err));
+    return bl_ranks_agree(run->ranks, open_all(run, threads, err), err);
+}
+
 bl_status bl_run_open(bl_run *run, int threads, bl_error *err)
 {
     const double start = bl_now();
-    BL_TRY(bl_ranks_agree(run->ranks, open_all(run, threads, err), err));
+    BL_TRY(open_somewhere(run, threads, err));
+    if (*run->device.remark && run->spec.index == 0)
+        bl_note(run->problem->context.notes, "%s", run->device.remark);
     BL_TRY(bl_ranks_agree(run->ranks, match_rounding(run, err), err));
     run->setup_seconds += bl_now() - start;
     return BL_OK;
@@ -161,14 +192,8 @@ bl_status bl_run_warm_up(bl_run *run, bl_error *err)
 
 void bl_run_free(bl_run *run)
 {
-    if (!run)
-        return;
-    if (run->solver.type && run->solver.type->close)
-        run->solver.type->close(&run->solver);
-    bl_problem_free(run->problem);
-    bl_plan_free(run->plan);
-    bl_network_free(run->network);
-    bl_pool_clear(&run->solver.pool);
+    if (run)
+        unload(run);
     free(run);
 }
 

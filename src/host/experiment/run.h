@@ -2,8 +2,8 @@
  * Ranks make the same calls in the same order. Loading and opening fail on all of them or none. */
 #pragma once
 
+#include "experiment/device.h"
 #include "experiment/monitor.h"
-#include "experiment/spec.h"
 
 enum { BL_MOST_THREADS = 1024 };
 
@@ -32,7 +32,7 @@ typedef struct bl_run {
     bl_ranks *ranks;
     bl_network *network;
     bl_problem *problem;
-    bl_device_kind device;
+    bl_placement device;
     double tolerance; /* 0: none */
 
     /* Set by bl_run_open. */
@@ -45,16 +45,14 @@ typedef struct bl_run {
     double setup_seconds; /* in loading, opening and warming up */
 } bl_run;
 
-/* `work` is the rough number of operations in one gradient. Fails if a GPU is demanded in vain. */
-bl_status bl_pick_device(bl_device_wish wish, double work, bl_device_kind *kind, bl_error *err);
-
 /* Builds the graph, loads the problem and chooses the device, without using it. The caller frees
  * `*out`, which is NULL on failure. */
 bl_status bl_run_load(const bl_spec *spec, const bl_run_context *context, bl_run **out,
                       bl_error *err);
 /* Puts the problem alone on the device. `threads` of 0 takes all cores. */
 bl_status bl_run_open_problem(bl_run *run, int threads, bl_error *err);
-/* The same, and records the solver and the monitor. */
+/* The same, and records the solver and the monitor. Under `auto` it may move the run to the CPU,
+ * with a new problem and network. */
 bl_status bl_run_open(bl_run *run, int threads, bl_error *err);
 /* Once before the first step, unless the state comes from a checkpoint. */
 bl_status bl_run_warm_up(bl_run *run, bl_error *err);

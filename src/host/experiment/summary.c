@@ -103,7 +103,9 @@ json_t *bl_result_of_run(const bl_course *course)
         json_object_set_new(metrics, course->row.names[i], bl_json_number(course->row.values[i]));
     char remark[1024];
     const char *shortfall = course->row.shortfall, *own = run->solver.remark;
-    snprintf(remark, sizeof remark, "%s%s%s%s", own, *own && shortfall ? "; " : "",
+    const char *device_remark = run->device.remark;
+    snprintf(remark, sizeof remark, "%s%s%s%s%s%s", device_remark,
+             *device_remark && (*own || shortfall) ? "; " : "", own, *own && shortfall ? "; " : "",
              shortfall ? "the solved metrics are rough: " : "", shortfall ? shortfall : "");
     bl_json_set_text(result, "remark", remark);
     bl_json_set_text(result, "device", device->kind == BL_CUDA ? "cuda" : "cpu");

@@ -12,8 +12,5 @@ typedef const bl_backend *bl_cuda_entry_point(const char **obstacle);
  * millisecond with no driver; with one, the first call starts it and loads the module. */
 bl_status bl_cuda_backend(const bl_backend **out, bl_error *err);
 
-static inline bool bl_cuda_present(void)
-{
-    const bl_backend *backend;
-    return bl_cuda_backend(&backend, NULL) == BL_OK;
-}
+/* Whether the machine has a GPU for this process, be it usable or not. */
+bool bl_cuda_present(void);

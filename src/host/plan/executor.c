@@ -1,6 +1,8 @@
 /* Replaying programs: a walk down the list, or a graph where the device has them. */
 #include "plan/internal.h"
 
+#include <math.h>
+
 /* A longer program is walked, and the programs that it repeats become the graphs. */
 #define GRAPH_LAUNCHES 4096
 
@@ -41,7 +43,10 @@ static bool capture(bl_plan *plan, bl_program *program)
     if (device->backend->begin_graph(device, &plan->fault) != BL_OK)
         return false;
     walk(plan, program, true);
-    return device->backend->end_graph(device, &program->graph, &plan->fault) == BL_OK;
+    device->backend->end_graph(device, &program->graph, &plan->fault);
+    if (!program->graph)
+        program->launches = INFINITY; /* it is walked from now on */
+    return program->graph != NULL;
 }
 
 static void heed_stop(bl_plan *plan)
@@ -57,14 +62,14 @@ static void heed_stop(bl_plan *plan)
 static void run(bl_plan *plan, bl_program *program, int64_t times, bool capturing)
 {
     const bl_backend *backend = plan->device.backend;
-    const bool suits_a_graph =
-        backend->begin_graph && !capturing && program->launches <= GRAPH_LAUNCHES;
     for (int64_t turn = 0; turn < times && plan->fault.status == BL_OK; turn++) {
-        /* The first turn is walked, so that no graph holds what kernels set up on first use. */
-        if (!suits_a_graph || !program->replayed)
-            walk(plan, program, capturing);
-        else if (program->graph || capture(plan, program))
+        /* The first turn is walked, so that what kernels set up on first use is not captured. */
+        const bool as_graph = backend->begin_graph && !capturing && program->replayed &&
+                              program->launches <= GRAPH_LAUNCHES;
+        if (as_graph && (program->graph || capture(plan, program)))
             backend->replay_graph(&plan->device, program->graph);
+        else
+            walk(plan, program, capturing);
         program->replayed = true;
         if (plan->stop.asked && !capturing)
             heed_stop(plan);

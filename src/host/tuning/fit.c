@@ -35,10 +35,12 @@ bl_fit_care bl_fit_care_for(const bl_design *design)
 bl_status bl_fit_device(const bl_fit_settings *settings, const bl_design *design,
                         bl_device_choice *out, bl_error *err)
 {
-    *out = (bl_device_choice){.precision =
-                                  bl_fit_care_for(design).exact ? BL_DOUBLE : settings->precision,
-                              .threads = settings->threads};
-    return bl_pick_device(settings->device, bl_fit_work(design), &out->kind, err);
+    bl_placement placement;
+    BL_TRY(bl_pick_device(settings->device, bl_fit_work(design), 0, &placement, err));
+    *out = (bl_device_choice){placement.kind,
+                              bl_fit_care_for(design).exact ? BL_DOUBLE : settings->precision,
+                              settings->threads};
+    return BL_OK;
 }
 
 bl_status bl_fit_watch(const bl_fit_settings *settings, const char *stage, bl_error *err)

@@ -63,8 +63,8 @@ bl_status bl_model_predict(const bl_model *model, const bl_dataset *rows,
     if (rows->features != model->features)
         return bl_fail(err, BL_ERR_DATA, "the model has %lld features, and the rows %lld",
                        (long long)model->features, (long long)rows->features);
-    bl_device_kind unused; /* but a device that is not there is refused all the same */
-    BL_TRY(bl_pick_device(settings->device, 0, &unused, err));
+    bl_placement unused; /* but a device that is not there is refused all the same */
+    BL_TRY(bl_pick_device(settings->device, 0, 0, &unused, err));
     const int64_t outputs = bl_model_outputs(model);
 #pragma omp parallel for num_threads(bl_fit_threads(settings)) if (rows->rows > FEW_ROWS)
     for (int64_t row = 0; row < rows->rows; row++) {

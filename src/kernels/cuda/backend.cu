@@ -22,6 +22,13 @@ bool bl_cuda_check(bl_device *device, cudaError_t result, const char *doing)
     return bl_cuda_sound(device);
 }
 
+void bl_cuda_clear(bl_device *device, void *memory, size_t bytes)
+{
+    if (bytes > 0)
+        bl_cuda_check(device, cudaMemsetAsync(memory, 0, bytes, bl_cuda(device)->stream),
+                      "clearing memory");
+}
+
 static bl_status report(const bl_device *device, bl_error *err)
 {
     const bl_error *fault = &bl_cuda(device)->fault;
@@ -36,33 +43,30 @@ static void select_gpu(bl_device *device)
     bl_cuda_check(device, cudaSetDevice(bl_cuda(device)->ordinal), "being selected");
 }
 
-/* The limit belongs to the kernel, which all threads share, so it is only ever set to the most. */
-static bool allow_shared(bl_device *device, const void *kernel)
-{
-    const char *doing = "reserving shared memory";
-    cudaFuncAttributes attributes = {};
-    if (!bl_cuda_check(device, cudaFuncGetAttributes(&attributes, kernel), doing))
-        return false;
-    const int most = (int)(bl_cuda(device)->shared_limit - attributes.sharedSizeBytes);
-    return bl_cuda_check(
-        device, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
-        doing);
-}
-
-bool bl_cuda_configure(bl_device *device, const void *kernel, bl_grid grid, int threads,
-                       size_t shared_bytes, cudaLaunchConfig_t *config)
+bool bl_cuda_configure(bl_device *device, bl_grid grid, int threads, size_t shared_bytes,
+                       cudaLaunchConfig_t *config)
 {
     if (grid.x > INT32_MAX || grid.y > UINT16_MAX)
         bl_cuda_fail(device, "launching a kernel", "the job needs more blocks than a grid holds");
-    if (grid.x <= 0 || grid.y <= 0 || !bl_cuda_sound(device))
-        return false;
     config->gridDim = dim3((unsigned)grid.x, (unsigned)grid.y);
     config->blockDim = dim3((unsigned)threads);
     config->dynamicSmemBytes = shared_bytes;
     config->stream = bl_cuda(device)->stream;
-    return shared_bytes == 0 || allow_shared(device, kernel);
+    return grid.x > 0 && grid.y > 0 && bl_cuda_sound(device);
 }
 
+static bl_status cuda_wait(bl_device *device, bl_error *err)
+{
+    select_gpu(device);
+    bl_cuda_check(device, cudaStreamSynchronize(bl_cuda(device)->stream), "computing");
+    return report(device, err);
+}
+
+static __global__ void do_nothing()
+{
+}
+
+/* Kernels are loaded on first use, so only a launch shows whether this GPU can run them. */
 static void start(bl_device *device)
 {
     const char *doing = "starting";
@@ -73,12 +77,23 @@ static void start(bl_device *device)
     state->ordinal = device->ordinal % count;
     select_gpu(device);
     cudaDeviceProp properties = {};
-    if (!bl_cuda_check(device, cudaGetDeviceProperties(&properties, state->ordinal), doing))
-        return;
-    state->processors = properties.multiProcessorCount;
-    state->shared_limit = properties.sharedMemPerBlockOptin;
+    cudaLaunchConfig_t config = {};
+    if (bl_cuda_check(device, cudaGetDeviceProperties(&properties, state->ordinal), doing) &&
+        bl_cuda_check(device, cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking),
+                      doing) &&
+        bl_cuda_configure(device, 1, 32, 0, &config) &&
+        bl_cuda_check(device, cudaLaunchKernelEx(&config, do_nothing), doing))
+        cuda_wait(device, NULL);
     snprintf(device->name, sizeof device->name, "cuda (%.100s)", properties.name);
-    bl_cuda_check(device, cudaStreamCreateWithFlags(&state->stream, cudaStreamNonBlocking), doing);
+}
+
+static void cuda_close(bl_device *device)
+{
+    select_gpu(device);
+    bl_cuda_close_libraries(device);
+    if (bl_cuda(device)->stream)
+        cudaStreamDestroy(bl_cuda(device)->stream);
+    free(device->state);
 }
 
 static bl_status cuda_open(bl_device *device, bl_error *err)
@@ -93,24 +108,18 @@ static bl_status cuda_open(bl_device *device, bl_error *err)
     start(device);
     const bl_status status = report(device, err);
     if (status != BL_OK)
-        free(device->state);
+        cuda_close(device);
     return status;
 }
 
-static void cuda_close(bl_device *device)
-{
-    select_gpu(device);
-    bl_cuda_close_libraries(device);
-    cudaStreamDestroy(bl_cuda(device)->stream);
-    free(device->state);
-}
-
+/* Leaves room for what comes with the first step: kernels, graphs and the libraries' workspaces. */
 static double cuda_free_bytes(bl_device *device)
 {
+    const size_t reserve = (size_t)256 << 20;
     size_t available = 0, total = 0;
     select_gpu(device);
     bl_cuda_check(device, cudaMemGetInfo(&available, &total), "counting its memory");
-    return (double)available;
+    return available > reserve ? (double)(available - reserve) : 0;
 }
 
 static void *cuda_alloc(bl_device *device, size_t bytes)
@@ -121,8 +130,7 @@ static void *cuda_alloc(bl_device *device, size_t bytes)
         cudaGetLastError(); /* or a library would take it for its own */
         return NULL;
     }
-    bl_cuda_check(device, cudaMemsetAsync(memory, 0, bytes, bl_cuda(device)->stream),
-                  "clearing memory");
+    bl_cuda_clear(device, memory, bytes);
     return memory;
 }
 
@@ -130,13 +138,6 @@ static void cuda_release(bl_device *device, void *memory, size_t)
 {
     select_gpu(device);
     cudaFree(memory);
-}
-
-static bl_status cuda_wait(bl_device *device, bl_error *err)
-{
-    select_gpu(device);
-    bl_cuda_check(device, cudaStreamSynchronize(bl_cuda(device)->stream), "computing");
-    return report(device, err);
 }
 
 template <cudaMemcpyKind direction>
@@ -164,17 +165,22 @@ static bl_status cuda_begin_graph(bl_device *device, bl_error *err)
     return report(device, err);
 }
 
-static bl_status cuda_end_graph(bl_device *device, void **graph, bl_error *err)
+/* A thread that waits for the whole GPU, as closing cuBLAS does, spoils every capture on it.
+ * Nothing has run, so the failure is forgotten; a real one comes back when the kernels are
+ * launched. */
+static bl_status cuda_end_graph(bl_device *device, void **graph, bl_error *)
 {
+    bl_cuda_state *state = bl_cuda(device);
     cudaGraph_t captured = NULL;
     cudaGraphExec_t ready = NULL;
-    if (bl_cuda_check(device, cudaStreamEndCapture(bl_cuda(device)->stream, &captured),
-                      "recording a graph"))
-        bl_cuda_check(device, cudaGraphInstantiate(&ready, captured, 0), "preparing a graph");
+    const bool made = cudaStreamEndCapture(state->stream, &captured) == cudaSuccess &&
+                      bl_cuda_sound(device) &&
+                      cudaGraphInstantiate(&ready, captured, 0) == cudaSuccess;
     if (captured)
         cudaGraphDestroy(captured);
-    *graph = ready;
-    return report(device, err);
+    *graph = made ? ready : NULL;
+    state->fault.status = BL_OK;
+    return BL_OK;
 }
 
 static void cuda_replay_graph(bl_device *device, void *graph)

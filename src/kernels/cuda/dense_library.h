@@ -47,11 +47,7 @@ static void multiply_part(bl_device *device, const bl_dense_pass_args *args, bl_
 
 static void multiply_by_library(bl_device *device, const bl_dense_pass_args *args)
 {
-    const size_t partial_bytes = (size_t)bl_dense_partial_reals(args) * sizeof(real);
-    if (partial_bytes > 0)
-        bl_cuda_check(device,
-                      cudaMemsetAsync(device->scratch, 0, partial_bytes, bl_cuda(device)->stream),
-                      "clearing sums");
+    bl_cuda_clear(device, device->scratch, (size_t)bl_dense_partial_reals(args) * sizeof(real));
     for (int part = 0; part < 2; part++)
         if (bl_dense_reads(&args->pass, (bl_part)part) && args->pass.rows.longest[part] > 0)
             multiply_part(device, args, (bl_part)part);

@@ -26,14 +26,13 @@
 enum { BL_WARP = 32, BL_BLOCK_LIMIT = 1024 };
 #define BL_WHOLE_WARP 0xffffffffU
 
-/* `shared_bytes` sizes bl_dynamic_shared(), and may go up to bl_cuda(device)->shared_limit less the
- * kernel's static shared memory. */
+/* `shared_bytes` sizes bl_dynamic_shared(). With the static shared memory it may reach 48 KB. */
 template <typename... Parameters, typename... Arguments>
 static void bl_launch(bl_device *device, void (*kernel)(Parameters...), bl_grid grid, int threads,
                       size_t shared_bytes, const Arguments &...arguments)
 {
     cudaLaunchConfig_t config = {};
-    if (bl_cuda_configure(device, (const void *)kernel, grid, threads, shared_bytes, &config))
+    if (bl_cuda_configure(device, grid, threads, shared_bytes, &config))
         bl_cuda_check(device, cudaLaunchKernelEx(&config, kernel, arguments...),
                       "launching a kernel");
 }

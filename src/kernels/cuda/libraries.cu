@@ -17,7 +17,7 @@ struct workspace {
 struct bl_cuda_libraries {
     cublasHandle_t blas;
     cusparseHandle_t sparse;
-    workspace *blas_space, *sparse_space;
+    workspace *blas_space, *sparse_space, *column_space, *value_space;
 };
 
 static const char *const MULTIPLYING = "multiplying matrices";
@@ -86,6 +86,8 @@ void bl_cuda_close_libraries(bl_device *device)
         cusparseDestroy(own->sparse);
     release(own->blas_space);
     release(own->sparse_space);
+    release(own->column_space);
+    release(own->value_space);
     free(own);
 }
 
@@ -94,6 +96,7 @@ struct real_type {
     cudaDataType type;
     cublasComputeType_t compute;
     const void *one, *zero;
+    size_t size;
 };
 
 static real_type real_type_of(const bl_device *device)
@@ -101,8 +104,8 @@ static real_type real_type_of(const bl_device *device)
     static const float floats[] = {1, 0};
     static const double doubles[] = {1, 0};
     if (device->precision == BL_DOUBLE)
-        return {CUDA_R_64F, CUBLAS_COMPUTE_64F, doubles, doubles + 1};
-    return {CUDA_R_32F, CUBLAS_COMPUTE_32F, floats, floats + 1};
+        return {CUDA_R_64F, CUBLAS_COMPUTE_64F, doubles, doubles + 1, sizeof(double)};
+    return {CUDA_R_32F, CUBLAS_COMPUTE_32F, floats, floats + 1, sizeof(float)};
 }
 
 /* Setting the stream discards the workspace, so it comes first. */
@@ -155,12 +158,28 @@ static bool describe(bl_device *device, bl_cuda_sparse m, cusparseConstSpMatDesc
                                         real_type_of(device).type));
 }
 
+/* cuSPARSE 12 is known to fail on arrays that are not aligned to 16 bytes, so those are copied. */
+static const void *aligned(bl_device *device, workspace **space, const void *array, size_t bytes)
+{
+    if ((uintptr_t)array % 16 == 0 || !reserve(device, space, bytes))
+        return array;
+    bl_cuda_check(device,
+                  cudaMemcpyAsync((*space)->memory, array, bytes, cudaMemcpyDeviceToDevice,
+                                  bl_cuda(device)->stream),
+                  MULTIPLYING);
+    return (*space)->memory;
+}
+
 /* Descriptors live on the host and are cheap, so each call makes its own. */
 void bl_cuda_spmm(bl_device *device, bl_cuda_matrix out, bl_cuda_sparse a, bl_cuda_matrix b)
 {
     bl_cuda_libraries *own = libraries_of(device);
     if (!own || (!own->sparse && !start_sparse(device, own)))
         return;
+    const size_t entries = (size_t)a.entries;
+    a.column =
+        (const int32_t *)aligned(device, &own->column_space, a.column, entries * sizeof *a.column);
+    a.values = aligned(device, &own->value_space, a.values, entries * real_type_of(device).size);
     const real_type real = real_type_of(device);
     const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
     const cusparseSpMMAlg_t algorithm = CUSPARSE_SPMM_COO_ALG2;

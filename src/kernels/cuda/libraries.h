@@ -32,7 +32,8 @@ struct bl_cuda_sparse {
     const void *values;
 };
 
-/* out = a b, where `out` and `b` have the same order. */
+/* out = a b, where `out` and `b` have the same order. `out` must hold no NaN, since cuSPARSE does
+ * not promise to ignore it. */
 void bl_cuda_spmm(bl_device *device, bl_cuda_matrix out, bl_cuda_sparse a, bl_cuda_matrix b);
 
 void bl_cuda_close_libraries(bl_device *device);

@@ -323,6 +323,7 @@ static void multiply_test_rows(bl_device *device, const bl_sparse_pass_args *arg
                                    args->rows.index + entry,
                                    (const real *)args->rows.value + entry};
     real *logits = (real *)device->scratch + pass->rows.first[BL_UPPER_ROWS] * pitch;
+    bl_cuda_clear(device, logits, (size_t)(rows * pitch) * sizeof(real));
     for (int64_t first = 0; first < pass->layout.width; first += PANEL) {
         const int64_t width = bl_min_int(PANEL, pass->layout.width - first);
         bl_cuda_spmm(

@@ -8,8 +8,6 @@
 struct bl_cuda_state {
     int ordinal;
     cudaStream_t stream;
-    int processors;                      /* streaming multiprocessors */
-    size_t shared_limit;                 /* bytes for one block, static and dynamic together */
     bl_error fault;                      /* the first; nothing is launched after it */
     struct bl_cuda_libraries *libraries; /* made on first use */
 };
@@ -30,6 +28,9 @@ void bl_cuda_fail(bl_device *device, const char *doing, const char *cause);
 /* The same for a runtime call's result. True if nothing has failed so far. */
 bool bl_cuda_check(bl_device *device, cudaError_t result, const char *doing);
 
+/* Queues the zeroing of device memory. */
+void bl_cuda_clear(bl_device *device, void *memory, size_t bytes);
+
 /* A number of blocks, or {x, y}, where y stops at 65,535. */
 struct bl_grid {
     int64_t x, y;
@@ -39,5 +40,5 @@ struct bl_grid {
 };
 
 /* Fills in `config`. False if there is nothing to launch, or a fault. */
-bool bl_cuda_configure(bl_device *device, const void *kernel, bl_grid grid, int threads,
-                       size_t shared_bytes, cudaLaunchConfig_t *config);
+bool bl_cuda_configure(bl_device *device, bl_grid grid, int threads, size_t shared_bytes,
+                       cudaLaunchConfig_t *config);

@@ -3,11 +3,7 @@
 
 #include <cuda_runtime.h>
 
-enum cublasStatus_t {
-    CUBLAS_STATUS_SUCCESS,
-    CUBLAS_STATUS_NOT_INITIALIZED,
-    CUBLAS_STATUS_INVALID_VALUE
-};
+enum cublasStatus_t { CUBLAS_STATUS_SUCCESS, CUBLAS_STATUS_INVALID_VALUE };
 enum cublasOperation_t { CUBLAS_OP_N, CUBLAS_OP_T };
 enum cublasComputeType_t { CUBLAS_COMPUTE_32F, CUBLAS_COMPUTE_64F };
 enum cublasGemmAlgo_t { CUBLAS_GEMM_DEFAULT };

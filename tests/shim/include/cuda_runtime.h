@@ -11,13 +11,12 @@ enum cudaError_t {
     cudaErrorInvalidValue,
     cudaErrorMemoryAllocation,
     cudaErrorInvalidConfiguration,
-    cudaErrorStreamCaptureUnsupported,
     cudaErrorStreamCaptureInvalidated,
-    cudaErrorInsufficientDriver
+    cudaErrorInsufficientDriver,
+    cudaErrorNoKernelImageForDevice
 };
-enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost };
+enum cudaMemcpyKind { cudaMemcpyHostToDevice, cudaMemcpyDeviceToHost, cudaMemcpyDeviceToDevice };
 enum cudaStreamCaptureMode { cudaStreamCaptureModeThreadLocal };
-enum cudaFuncAttribute { cudaFuncAttributeMaxDynamicSharedMemorySize };
 enum cudaDataType { CUDA_R_32F, CUDA_R_64F };
 enum { cudaStreamNonBlocking = 1 };
 
@@ -26,12 +25,6 @@ typedef struct shim_graph *cudaGraph_t, *cudaGraphExec_t;
 
 struct cudaDeviceProp {
     char name[256];
-    int multiProcessorCount;
-    size_t sharedMemPerBlockOptin;
-};
-
-struct cudaFuncAttributes {
-    size_t sharedSizeBytes;
 };
 
 struct cudaLaunchConfig_t {
@@ -45,8 +38,6 @@ cudaError_t cudaGetLastError();
 cudaError_t cudaGetDeviceCount(int *count);
 cudaError_t cudaSetDevice(int ordinal);
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp *properties, int ordinal);
-cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *kernel);
-cudaError_t cudaFuncSetAttribute(const void *kernel, cudaFuncAttribute attribute, int value);
 
 cudaError_t cudaMemGetInfo(size_t *available, size_t *total);
 cudaError_t cudaMalloc(void **memory, size_t bytes);
@@ -67,8 +58,8 @@ cudaError_t cudaGraphDestroy(cudaGraph_t graph);
 cudaError_t cudaGraphExecDestroy(cudaGraphExec_t ready);
 
 /* Has each thread of the grid call `body` with a copy of the `size` bytes at `closure`. */
-cudaError_t shim_launch(const cudaLaunchConfig_t *config, const void *kernel,
-                        void (*body)(const void *), const void *closure, size_t size);
+cudaError_t shim_launch(const cudaLaunchConfig_t *config, void (*body)(const void *),
+                        const void *closure, size_t size);
 
 template <typename... Parameters, typename... Arguments>
 static cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config,
@@ -76,6 +67,5 @@ static cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config,
 {
     const auto call = [=] { kernel(arguments...); };
     return shim_launch(
-        config, (const void *)kernel, [](const void *copy) { (*(decltype(call) *)copy)(); }, &call,
-        sizeof call);
+        config, [](const void *copy) { (*(decltype(call) *)copy)(); }, &call, sizeof call);
 }

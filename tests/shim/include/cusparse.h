@@ -3,11 +3,7 @@
 
 #include <cuda_runtime.h>
 
-enum cusparseStatus_t {
-    CUSPARSE_STATUS_SUCCESS,
-    CUSPARSE_STATUS_NOT_INITIALIZED,
-    CUSPARSE_STATUS_INVALID_VALUE
-};
+enum cusparseStatus_t { CUSPARSE_STATUS_SUCCESS, CUSPARSE_STATUS_INVALID_VALUE };
 enum cusparseOperation_t { CUSPARSE_OPERATION_NON_TRANSPOSE };
 enum cusparseOrder_t { CUSPARSE_ORDER_COL, CUSPARSE_ORDER_ROW };
 enum cusparseIndexType_t { CUSPARSE_INDEX_32I };

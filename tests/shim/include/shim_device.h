@@ -23,59 +23,30 @@ struct dim3 {
     }
 };
 
-extern dim3 threadIdx, blockIdx, blockDim, gridDim;
-extern void *shim_dynamic_shared;
+/* The only memory of the host that a kernel may read. */
+extern struct shim_builtins {
+    dim3 thread, block, block_size, grid_size;
+    void *dynamic_shared;
+} shim_place;
 
-struct alignas(16) float4 {
-    float x, y, z, w;
-};
-
-struct alignas(16) double2 {
-    double x, y;
-};
+static constexpr dim3 &threadIdx = shim_place.thread, &blockIdx = shim_place.block;
+static constexpr dim3 &blockDim = shim_place.block_size, &gridDim = shim_place.grid_size;
+static constexpr void *&shim_dynamic_shared = shim_place.dynamic_shared;
 
 /* Waits for the block. All its threads must come to the same line. */
 void __syncthreads(int line = __builtin_LINE());
 
-/* Waits for the lanes in `mask`, and gives what each lane offered; all ones for those absent. */
-const uint64_t *shim_exchange(unsigned mask, uint64_t offer);
+/* Waits for the lanes in `mask`, and gives what lane `from` offered; all ones if absent. */
+uint64_t shim_exchange(unsigned mask, uint64_t offer, unsigned from);
 
-static inline void __syncwarp(unsigned mask = ~0U)
-{
-    shim_exchange(mask, 0);
-}
-
-static inline void __threadfence()
-{
-}
-
-/* `source` counts within the caller's group of `width` lanes; outside it, the caller is meant. */
-template <typename T> static inline T shim_shuffle(unsigned mask, T value, int source, int width)
+template <typename T> static inline T __shfl_xor_sync(unsigned mask, T value, int bits)
 {
     static_assert(sizeof value == 4 || sizeof value == 8);
-    const int lane = (int)(threadIdx.x % 32);
-    const int from = source >= 0 && source < width ? (lane & -width) + source : lane;
-    uint64_t bits = 0;
-    memcpy(&bits, &value, sizeof value);
-    memcpy(&value, shim_exchange(mask, bits) + from, sizeof value);
+    uint64_t offer = 0;
+    memcpy(&offer, &value, sizeof value);
+    offer = shim_exchange(mask, offer, threadIdx.x % 32 ^ bits);
+    memcpy(&value, &offer, sizeof value);
     return value;
-}
-
-template <typename T> static inline T __shfl_sync(unsigned mask, T value, int lane, int width = 32)
-{
-    return shim_shuffle(mask, value, lane & (width - 1), width);
-}
-
-template <typename T>
-static inline T __shfl_xor_sync(unsigned mask, T value, int bits, int width = 32)
-{
-    return shim_shuffle(mask, value, (int)(threadIdx.x & (width - 1)) ^ bits, width);
-}
-
-template <typename T>
-static inline T __shfl_down_sync(unsigned mask, T value, int distance, int width = 32)
-{
-    return shim_shuffle(mask, value, (int)(threadIdx.x & (width - 1)) + distance, width);
 }
 
 template <typename T> static inline T __ldg(const T *from)
@@ -83,9 +54,5 @@ template <typename T> static inline T __ldg(const T *from)
     return *from;
 }
 
-template <typename T, typename Amount> static inline T atomicAdd(T *count, Amount amount)
-{
-    return __atomic_fetch_add(count, amount, __ATOMIC_RELAXED);
-}
-
 #define __ffs __builtin_ffs
+#define __popc __builtin_popcount
