@@ -127,3 +127,29 @@ Test(device_softmax_hpo, the_first_gradient_compares_each_class_with_its_share)
         cr_assert_float_eq(got[1][c], 1.0 / CLASSES - (c == 0 || c == 599) / 2.0, 1e-6);
     }
 }
+
+Test(device_penalties, are_the_exponential_to_rounding_over_its_whole_range)
+{
+    enum { COUNT = 4001 };
+    const double odd[] = {0, INFINITY, -INFINITY, 1e30, -1e30, 900, -900, NAN};
+    for (bl_precision precision = BL_SINGLE; precision <= BL_DOUBLE; precision++) {
+        bl_plan *plan = test_plan(precision, 1);
+        const bl_vec x = bl_vector(plan, 1, COUNT), ridge = bl_vector_like(plan, x);
+        double at[COUNT], got[COUNT];
+        for (int i = 0; i < COUNT; i++)
+            at[i] = i < 8 ? odd[i] : (precision == BL_SINGLE ? 87 : 708) * sin(i);
+        bl_write_vector(plan, x, at);
+        bl_begin(plan);
+        BL_RECORD(plan, ridge, ridge, x, .scale = 1);
+        run_recorded(plan);
+        MUST(bl_read_vector(plan, x, at, &err));
+        MUST(bl_read_vector(plan, ridge, got, &err));
+        for (int i = 0; i < COUNT; i++) {
+            const double want = exp(at[i]);
+            cr_assert(i < 8 ? got[i] == want || (isnan(got[i]) && isnan(want))
+                            : fabs(got[i] / want - 1) <= 2 * bl_epsilon(plan),
+                      "exp(%g) is %.17g, not %.17g", at[i], want, got[i]);
+        }
+        bl_plan_free(plan);
+    }
+}

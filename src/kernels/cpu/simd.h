@@ -125,10 +125,31 @@ BL_INLINE wide wide_max(wide a, wide b)
     return wide_select(a > b, a, b);
 }
 
+#ifdef __AVX512F__
+#define BL_AVX512(name) BL_BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
+
+/* 2^n times the series at x - n log 2. A call of SLEEF's would cost its caller every register. */
+BL_INLINE wide wide_exp(wide x)
+{
+    const real log2_high = (real)0x1.62e4p-1, log2_low = (real)0x1.7f7d1cf79abcap-20;
+    x = BL_AVX512(min)(wide_of(800), BL_AVX512(max)(wide_of(-800), x)); /* NaN passes */
+    const wide n = BL_AVX512(roundscale)(x * (real)M_LOG2E, 0);
+    const wide r = x - n * log2_high - n * log2_low;
+    double factorial = BL_BY_PRECISION(5040, 6227020800);
+    wide series = wide_of((real)(1 / factorial));
+#pragma GCC unroll 13
+    for (int k = BL_BY_PRECISION(7, 13); k > 0; k--) {
+        factorial /= k;
+        series = series * r + (real)(1 / factorial);
+    }
+    return BL_AVX512(scalef)(series, n);
+}
+#else
 BL_INLINE wide wide_exp(wide x)
 {
     return BL_SLEEF(exp)(x);
 }
+#endif
 
 BL_INLINE wide wide_log(wide x)
 {
