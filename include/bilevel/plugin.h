@@ -180,6 +180,7 @@ typedef struct {
     /** Runs may go side by side, each on its own thread. Otherwise every callback comes from the
      * thread that called the library. */
     bool concurrent;
+    uint32_t digest; /**< of a solver's code: a checkpoint made with another is refused */
 } bl_plugin;
 
 extern BL_API const bl_plugin bilevel_problem;

@@ -6,7 +6,7 @@
 
 /** Each struct that a caller makes starts with this number. Structs only grow at their ends, and
  * zero is the default of every field, so a program keeps working with later releases. */
-#define BL_API_VERSION 1
+#define BL_API_VERSION 2
 
 typedef enum {
     BL_OK,

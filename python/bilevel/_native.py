@@ -6,7 +6,7 @@ from ctypes import c_void_p as address
 from pathlib import Path
 from typing import Any
 
-API_VERSION = 1
+API_VERSION = 2
 OK, ERR_CONFIG, ERR_DATA, ERR_MEMORY, ERR_IO = range(5)
 ERR_DEVICE, ERR_NUMERIC, ERR_CALLBACK, ERR_INTERRUPTED = range(5, 9)
 OVERWRITE, RESUME, NO_REPORT, MAY_DIVERGE = 1, 2, 4, 8
@@ -116,6 +116,7 @@ Plugin = _struct(
     decentralized=c_bool,
     single=c_bool,
     concurrent=c_bool,
+    digest=ctypes.c_uint32,
 )
 ScriptLoader = CFUNCTYPE(c_int, *[address] * 5)
 

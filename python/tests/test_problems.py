@@ -176,3 +176,24 @@ def test_a_config_names_a_python_file_from_any_folder() -> None:
     assert "python -m bilevel" in execute(BUILD / "bilevel", "run", config, status=2)
     with pytest.raises(ValueError, match="no problem or solver named 'other'"):
         bilevel.run(config, {"problem.name": f"{folder}/mine.py:other"})
+
+
+def resume(problem: bilevel.Problem, steps: int) -> bilevel.Run:
+    config = {"problem": problem, "solver": "soba", "plots": []}
+    changes = {"run.steps": steps, "run.record_every": 1000}
+    return bilevel.run(config, changes, out="out", resume=True)[0]
+
+
+@pytest.mark.parametrize("steps", [9, 20])
+@pytest.mark.parametrize("name", ["f", "fy", "g", "gx", "gy"])
+def test_resuming_refuses_a_changed_function(name: str, steps: int) -> None:
+    resume(follow(), 9)
+    with pytest.raises(ValueError, match="your code or its data has changed"):
+        resume(follow(**{name: lambda x, y: 2 * x - 3 * y}), steps)
+    assert resume(follow(), steps).steps == steps
+
+
+def test_functions_with_noise_of_their_own_still_resume() -> None:
+    noisy = follow(gy=lambda x, y: y - x + RNG.normal())
+    resume(noisy, 9)
+    assert resume(noisy, 20).steps == 20

@@ -128,3 +128,28 @@ def test_a_solver_that_outlives_its_run_is_harmless() -> None:
     assert escaped[0].x == 3
     with pytest.raises(RuntimeError, match="ended"):
         escaped[0].gradient(escaped[0].x, escaped[0].y, f=1)
+
+
+def test_resuming_refuses_a_solver_whose_code_has_changed() -> None:
+    def resume(body: str, steps: int) -> None:
+        scope = {"Soba": Soba}
+        exec(f"class Mine(Soba):\n  def step(self):\n    super().step()\n{body}", scope)
+        config = {"problem": "quadratic", "solver": scope["Mine"], "plots": []}
+        bilevel.run(config, {"run.steps": steps}, out="out", resume=True)
+
+    resume("    if self.steps == 50: self.v *= 0", 60)
+    resume("\n    # Restart.\n    if self.steps == 50:\n      self.v *= 0", 70)
+    with pytest.raises(ValueError, match="the code of Mine has changed"):
+        resume("    if self.steps == 40: self.v *= 0", 70)
+
+
+def test_resuming_refuses_a_solver_that_forgets_to_keep_its_state() -> None:
+    class Forgetful(Soba):
+        def start(self) -> None:
+            self.v = np.zeros_like(self.y)
+
+    config = {"problem": "quadratic", "solver": Forgetful, "plots": []}
+    bilevel.run(config, {"run.steps": 9}, out="out")
+    assert bilevel.run(config, {"run.steps": 9}, out="out", resume=True)[0].steps == 9
+    with pytest.raises(ValueError, match="state that it does not `keep`"):
+        bilevel.run(config, {"run.steps": 20}, out="out", resume=True)

@@ -130,3 +130,19 @@ Test(study, rows_that_do_not_hold_together_are_refused_by_number)
     EXPECT_FAILURE("no rows in memory are named memory:b", bl_study_check(study, &err));
     bl_study_free(study);
 }
+
+Test(study, resuming_notices_a_changed_callback)
+{
+    follow_settings settings = {0};
+    const bl_plugin plugin = follow_plugin(&settings);
+    bl_study *study = test_study(NULL, &plugin);
+    const int flags = BL_STUDY_RESUME | BL_STUDY_NO_REPORT;
+    MUST(bl_study_parse(study, "{problem: follow, solver: soba, run: {steps: 9}}", &err));
+    MUST(bl_study_run(study, test_folder(), flags, &err));
+    MUST(bl_study_set(study, "run.steps=12", &err));
+    MUST(bl_study_run(study, test_folder(), flags, &err));
+    settings.fy_slip = 0.1;
+    EXPECT_FAILURE("has changed", bl_study_run(study, test_folder(), flags, &err));
+    cr_expect_eq(settings.open, 0);
+    bl_study_free(study);
+}

@@ -213,3 +213,12 @@ Test(resume, a_brief_run_counts_only_once_it_is_on_the_disk, .timeout = 120)
     EXPECT_EXIT(0, "", bilevel("run c.yaml --out whole --set run.steps=45"));
     expect_same_results("whole", "out");
 }
+
+Test(resume, refuses_a_budget_below_what_is_spent)
+{
+    test_file("c.yaml", "{problem: quadratic, solver: soba, run: {max_calls: 101}, plots: []}");
+    EXPECT_EXIT(0, "", bilevel("run c.yaml --out out"));
+    EXPECT_EXIT(0, "already", bilevel("run c.yaml --out out --resume"));
+    EXPECT_EXIT(2, "more than run.max_calls",
+                bilevel("run c.yaml --out out --resume --set run.max_calls=50"));
+}

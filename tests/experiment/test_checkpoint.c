@@ -5,7 +5,7 @@
 
 static void save(bl_run *run)
 {
-    MUST(bl_checkpoint_write(run, (bl_trace_mark){0}, test_folder(), BL_CARE_NONE, &err));
+    MUST(bl_checkpoint_write(run, &(bl_checkpoint_place){0}, test_folder(), BL_CARE_NONE, &err));
 }
 
 static bl_status restore(bl_run *run, const char *folder, bl_error *err)

@@ -3,16 +3,17 @@
  * format. */
 #pragma once
 
-#include "experiment/run.h"
+#include "experiment/opening.h"
 #include "experiment/trace.h"
 
 typedef struct {
-    int64_t step;
+    int64_t step;        /* set by reading; a run is written at its own step */
     bl_trace_mark trace; /* the rows before that step */
+    bl_opening opening;
 } bl_checkpoint_place;
 
-bl_status bl_checkpoint_write(bl_run *run, bl_trace_mark trace, const char *folder, bl_care care,
-                              bl_error *err);
+bl_status bl_checkpoint_write(bl_run *run, const bl_checkpoint_place *place, const char *folder,
+                              bl_care care, bl_error *err);
 
 /* Checks that the file is whole and was made with the settings and data of `run`. If that is open,
  * and not merely loaded, it also takes the stored state; all ranks then call it, and fail alike. */

@@ -152,6 +152,14 @@ static void admit_others(schedule *s)
     pthread_mutex_unlock(&s->mutex);
 }
 
+/* For work whose failure the other ranks do not hear of. */
+static bl_status unshared(schedule *s, bl_status status)
+{
+    if (status != BL_OK && s->given->ranks)
+        s->tally->stranded = true;
+    return status;
+}
+
 /* The first job goes alone until the folder is begun. */
 static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *err)
 {
@@ -168,6 +176,7 @@ static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *er
     if (!small)
         wait_until_alone(s);
     omp_set_num_threads(threads);
+    BL_TRY(unshared(s, bl_job_check_plugins(job, &s->context, err)));
     if (!job->earlier)
         BL_TRY(bl_job_open(job, threads, err));
     if (place == 0)
@@ -175,10 +184,7 @@ static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *er
     if (small)
         admit_others(s);
     const bl_observer observer = {.context = s, .progress = pass_progress, .interrupted = stopping};
-    const bl_status status = job->earlier ? BL_OK : bl_job_run(job, &observer, err);
-    if (status != BL_OK && e->ranks)
-        s->tally->stranded = true;
-    return status;
+    return job->earlier ? BL_OK : unshared(s, bl_job_run(job, &observer, err));
 }
 
 /* With the mutex held. A fault of one setting spares the other runs; any other halts them. */

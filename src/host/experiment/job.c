@@ -1,7 +1,6 @@
 #include "experiment/job.h"
 
 #include "core/clock.h"
-#include "experiment/checkpoint.h"
 
 #define BRIEF 1.0 /* seconds */
 
@@ -18,18 +17,16 @@ static bl_status find_earlier_work(bl_job *job, bl_error *err)
     job->resuming = bl_path_exists(bl_path_in(job->folder.text, "checkpoint").text);
     if (!job->resuming)
         return BL_OK;
+    BL_TRY(bl_checkpoint_read(job->run, job->folder.text, &job->place, err));
     json_t *earlier = bl_result_read(job->folder.text);
-    bl_checkpoint_place place = {.step = -1};
-    const bl_status status = bl_result_is_final(earlier, &job->spec)
-                                 ? bl_checkpoint_read(job->run, job->folder.text, &place, err)
-                                 : BL_OK;
     /* A checkpoint that is further on belongs to an extension that was cut short. */
-    if (status == BL_OK && place.step == json_integer_value(json_object_get(earlier, "steps")))
+    job->earlier = bl_result_is_final(earlier, &job->spec) &&
+                   job->place.step == json_integer_value(json_object_get(earlier, "steps"));
+    if (job->earlier)
         job->result = earlier;
     else
         json_decref(earlier);
-    job->earlier = job->result != NULL;
-    return status;
+    return BL_OK;
 }
 
 bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, bl_error *err)
@@ -39,7 +36,20 @@ bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, b
     const bl_status status = resume && bl_leads(ranks) ? find_earlier_work(job, err) : BL_OK;
     bl_ranks_share(ranks, &job->resuming, sizeof job->resuming);
     bl_ranks_share(ranks, &job->earlier, sizeof job->earlier);
+    bl_ranks_share(ranks, &job->place, sizeof job->place);
     return bl_ranks_agree(ranks, status, err);
+}
+
+bl_status bl_job_check_plugins(const bl_job *job, const bl_run_context *context, bl_error *err)
+{
+    const bl_path scratch = bl_path_in(job->folder.text, "rehearsal");
+    const bl_status status =
+        bl_opening_check(&job->place.opening, &job->spec, context,
+                         job->earlier || context->ranks ? NULL : scratch.text, err);
+    if (status == BL_ERR_DATA)
+        bl_error_set(err, status, "cannot resume %s: %s. Remove that folder to run it again",
+                     job->folder.text, err->message);
+    return status;
 }
 
 bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
@@ -47,13 +57,11 @@ bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
     BL_TRY(bl_run_open(job->run, threads, err));
     if (!job->resuming)
         return BL_OK;
-    bl_checkpoint_place place = {0};
-    BL_TRY(bl_checkpoint_read(job->run, job->folder.text, &place, err));
-    job->trace.mark = place.trace;
-    if (place.step > bl_course_start(job->run).steps)
+    BL_TRY(bl_checkpoint_read(job->run, job->folder.text, &job->place, err));
+    if (job->place.step > bl_course_start(job->run).steps)
         return bl_fail(err, BL_ERR_CONFIG,
                        "cannot resume %s: it has taken %lld steps, which is more than run.steps",
-                       job->folder.text, (long long)place.step);
+                       job->folder.text, (long long)job->place.step);
     return BL_OK;
 }
 
@@ -64,7 +72,8 @@ static bl_status save(bl_job *job, bl_error *err)
     job->trace.output.care = job->care;
     if (bl_leads(job->run->ranks))
         BL_TRY(bl_output_sync(&job->trace.output, err));
-    return bl_checkpoint_write(job->run, job->trace.mark, job->folder.text, job->care, err);
+    job->place.trace = job->trace.mark;
+    return bl_checkpoint_write(job->run, &job->place, job->folder.text, job->care, err);
 }
 
 static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *observer,
@@ -78,6 +87,7 @@ static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *o
         bl_ranks_largest(job->run->ranks, of_any_rank, 2);
         const double interrupted = of_any_rank[0], unsaved_seconds = of_any_rank[1];
         BL_TRY(bl_course_inspect(course, interrupted > 0, err));
+        BL_TRY(bl_opening_note(&job->place.opening, course, err));
         const bool ended = course->ending != BL_RUNNING;
         if (!course->broken && (ended || unsaved_seconds >= job->spec.run.checkpoint_every)) {
             if (job->may_defer && ended && !has_checkpoint &&
@@ -102,7 +112,7 @@ bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err)
     bl_ranks *ranks = job->run->ranks;
     if (bl_leads(ranks)) {
         BL_TRY(bl_make_folder(folder, err));
-        BL_TRY(bl_trace_file_open(&job->trace, folder, job->trace.mark, err));
+        BL_TRY(bl_trace_file_open(&job->trace, folder, job->place.trace, err));
     }
     if (!ranks)
         job->run->stop = (bl_stop){observer->interrupted, observer->context};

@@ -1,9 +1,9 @@
 /* One run of an experiment, with its folder: trace, checkpoints and results. */
 #pragma once
 
+#include "experiment/checkpoint.h"
 #include "experiment/config.h"
 #include "experiment/summary.h"
-#include "experiment/trace.h"
 
 /* How an experiment tells of its progress. Runs that go side by side call from their own threads.
  */
@@ -22,9 +22,10 @@ typedef struct {
     bl_spec spec;
     bl_path folder;
     bl_run *run;
-    bool resuming;  /* from a checkpoint */
-    bool earlier;   /* an earlier process has ended it */
-    json_t *result; /* once it has ended; on rank 0 alone */
+    bool resuming;             /* from a checkpoint */
+    bool earlier;              /* an earlier process has ended it */
+    json_t *result;            /* once it has ended; on rank 0 alone */
+    bl_checkpoint_place place; /* of its latest checkpoint */
     bl_trace_file trace;
 
     /* Waiting for the disk costs a brief run more than its steps. If the caller sets `may_defer`,
@@ -40,11 +41,14 @@ bl_status bl_job_init(bl_job *job, const bl_config *config, int64_t index, const
 /* Loads the problem. With `resume`, a job that has nothing left to do gets its earlier result. */
 bl_status bl_job_load(bl_job *job, const bl_run_context *context, bool resume, bl_error *err);
 
+/* Checks that the plug-ins of a resumed job are still the same. Like bl_job_run, it may fail on one
+ * rank while the others go on waiting for it. */
+bl_status bl_job_check_plugins(const bl_job *job, const bl_run_context *context, bl_error *err);
+
 /* Opens the run and restores its checkpoint. Neither this nor loading writes anything. */
 bl_status bl_job_open(bl_job *job, int threads, bl_error *err);
 
-/* Runs to the end, or until the observer interrupts, and writes the folder. Unlike the two
- * above, it may fail on one rank while the others go on waiting for it. */
+/* Runs to the end, or until the observer interrupts, and writes the folder. */
 bl_status bl_job_run(bl_job *job, const bl_observer *observer, bl_error *err);
 
 /* Names the files of a deferred job, after bl_sync_disk. Until then a resume would run it again. */

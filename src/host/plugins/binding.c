@@ -154,3 +154,9 @@ const bl_solver_type *bl_plugin_solver(const bl_node *name)
     const bl_plugin_entry *entry = name ? name->plugin : NULL;
     return entry && entry->solver.name ? &entry->solver : NULL;
 }
+
+uint32_t bl_plugin_digest(const bl_node *name)
+{
+    const bl_plugin_entry *entry = name ? name->plugin : NULL;
+    return entry && entry->plugin->version >= 2 ? entry->plugin->digest : 0;
+}
