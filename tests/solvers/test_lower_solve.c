@@ -85,11 +85,11 @@ static const char *solve(const double *d, const double *x, const double *y, doub
 Test(device_lower_solve, any_start_leads_to_the_closed_form)
 {
     const double d[] = {0.1, 1, 30}, xs[][LENGTH] = {{3, -1, 2}, {0}};
-    const double starts[][LENGTH] = {{0}, {1e6, -1e6, 5}, {NAN, 0, INFINITY}};
-    for (int i = 0; i < 6; i++) {
-        const double *x = xs[i / 3];
+    const double starts[][LENGTH] = {{0}, {1e6, -1e6, 5}, {1e30, 1, 1}, {NAN, 0, INFINITY}};
+    for (int i = 0; i < 8; i++) {
+        const double *x = xs[i / 4];
         double value, h[LENGTH], want = 0;
-        cr_expect_null(solve(d, x, starts[i % 3], &value, h), "case %d", i);
+        cr_expect_null(solve(d, x, starts[i % 4], &value, h), "case %d", i);
         for (int j = 0; j < LENGTH; j++) {
             want += pow(x[j] / d[j] - 1, 2) / 2;
             cr_expect_float_eq(h[j], (x[j] / d[j] - 1) / d[j], 1e-6, "case %d", i);

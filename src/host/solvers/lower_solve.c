@@ -143,23 +143,29 @@ static bl_status damped_step(bl_lower_solve *s, progress *made, bl_error *err)
     return bl_replay(s->plan, s->evaluate, 1, err);
 }
 
-/* Linearizes at y, starts CG on the gradient, and gives the gradient's relative size. */
-static bl_status prepare(bl_lower_solve *s, double *least_scale, double *residual, bl_error *err)
+/* Linearizes at y, starts CG on the gradient, and gives the gradient's relative size. A y that has
+ * shrunk to the rounding of an earlier one is forgotten: the answer may be 0, which no relative
+ * size would reach, and is at any rate nearer to 0 than to where the solve began. */
+static bl_status prepare(bl_lower_solve *s, double *largest_scale, double *residual, bl_error *err)
 {
     double size, scale;
     BL_TRY(bl_replay(s->plan, s->prepare, 1, err));
-    BL_TRY(bl_read_number(s->plan, s->newton.whole, &size, err));
     BL_TRY(bl_read_number(s->plan, s->scale, &scale, err));
-    /* Without a floor, a solve whose answer is 0 would never end. */
-    *least_scale = fmax(*least_scale, bl_epsilon(s->plan) * scale);
-    *residual = size == 0 ? 0 : sqrt(size / fmax(scale, *least_scale));
+    if (scale < bl_epsilon(s->plan) * *largest_scale) {
+        BL_TRY(bl_replay(s->plan, s->forget, 1, err));
+        BL_TRY(bl_replay(s->plan, s->prepare, 1, err));
+        scale = *largest_scale = 0;
+    }
+    *largest_scale = fmax(*largest_scale, scale);
+    BL_TRY(bl_read_number(s->plan, s->newton.whole, &size, err));
+    *residual = size == 0 ? 0 : sqrt(size / scale);
     return BL_OK;
 }
 
 static bl_status minimize(bl_lower_solve *s, double tolerance, bl_error *err)
 {
     const double rough = sqrt(bl_epsilon(s->plan));
-    double g, least_scale = 0, residual, before = INFINITY;
+    double g, largest_scale = 0, residual, before = INFINITY;
     BL_TRY(bl_replay(s->plan, s->evaluate, 1, err));
     BL_TRY(bl_read_number(s->plan, s->g, &g, err));
     if (!isfinite(g))
@@ -168,7 +174,7 @@ static bl_status minimize(bl_lower_solve *s, double tolerance, bl_error *err)
     bl_outcome cg = {0};
     progress made = MOVED;
     for (int64_t step = 0, budget = BL_CG_STEPS, stalls = 0;; step++, budget -= cg.steps) {
-        BL_TRY(prepare(s, &least_scale, &residual, err));
+        BL_TRY(prepare(s, &largest_scale, &residual, err));
         stalls += residual > before / 2 && (made != MOVED || residual < rough);
         const bool stalled = stalls == 2 || made == BLOCKED;
         if (residual <= tolerance || (stalled && residual < 10 * rough))
