@@ -1,4 +1,4 @@
-/* Every one-machine solver, given by name alone. */
+/* Every solver, given by name alone. */
 #include "support/run.h"
 #include "support/sample.h"
 
@@ -7,7 +7,9 @@
 static const char *const names[] = {"f2ba",    "f2ba+", "accf2ba", "accf2ba+", "aid",  "itd",
                                     "ba",      "amigo", "rahgd",   "newton",   "f2sa", "f2bsa",
                                     "stocbio", "bsa",   "ttsa",    "saba"};
-enum { NAMES = sizeof names / sizeof *names };
+static const char *const rounds[] = {"adasdbo", "adasdbo+", "sldbo", "d-soba", "sparkle",
+                                     "dbo",     "ma-dsbo",  "mdbo",  "soba",   "fsla"};
+enum { NAMES = sizeof names / sizeof *names, ROUNDS = sizeof rounds / sizeof *rounds };
 
 static const char *on_sample(const char *problem, double spread)
 {
@@ -68,24 +70,60 @@ Test(solver_defaults, lower_f_on_images)
 
 Test(solver_defaults, single_loops_take_steps_that_a_stiff_problem_allows)
 {
-    const char *const rounds[] = {"adasdbo", "adasdbo+", "sldbo", "d-soba", "sparkle",
-                                  "dbo",     "ma-dsbo",  "mdbo",  "soba",   "fsla"};
     const char *const problems[] = {
         "chain-csc", "meta-regression", "stackelberg",
         "{name: quadratic, given: {A: [[[500]]], B: [[[300]]], b: [[0]], c: [[1]], d: [[0]]}}"};
     for (int p = 0; p < 4; p++)
-        for (int i = 0; i < 10; i++)
+        for (int i = 0; i < ROUNDS; i++)
             expect_descent(problems[p], rounds[i], 1000);
 }
 
-Test(device_solver_defaults, a_fixed_step_that_the_data_cannot_bear_is_named)
+Test(solver_defaults, single_loops_fit_y_on_files_of_any_scale)
 {
-    for (int i = 0; i < 4; i++) {
-        const bool stiff = i % 2;
-        bl_run *run = test_run("{problem: %s, network: {agents: 3}, solver: %s}",
-                               on_sample("regularize", stiff ? 50 : 1), i < 2 ? "sldbo" : "soba");
-        cr_expect_eq(strstr(run->solver.remark, "give a step_size below") != NULL, stiff);
-        cr_expect_eq(test_metric(run, "calls"), 0);
+    const char *const networks[] = {"{agents: 1}", "{agents: 9, topology: torus}"};
+    for (int i = 0; i < 6 * ROUNDS; i++) {
+        const char *problem = on_sample("regularize", (double[]){3, 10, 50}[i / ROUNDS % 3]);
+        bl_run *run = test_run("{problem: %s, network: %s, solver: %s}", problem,
+                               networks[i / ROUNDS / 3], rounds[i % ROUNDS]);
+        const double first = test_metric(run, "lower_loss");
+        test_advance(run, 300);
+        cr_expect_lt(test_metric(run, "lower_loss"), first, "%s on %s", rounds[i % ROUNDS],
+                     problem);
+        test_close(run);
+    }
+}
+
+/* The first step from y = 0 is the step size times the gradient. */
+Test(device_solver_defaults, only_a_default_step_is_cut_and_only_where_g_is_stiff)
+{
+    for (int stiff = 0; stiff < 2; stiff++) {
+        const char *problem = on_sample("regularize", stiff ? 50 : 1);
+        bl_run *left = test_run("{problem: %s, solver: soba}", problem);
+        bl_run *given = test_run("{problem: %s, solver: {name: soba, step_size: 0.01}}", problem);
+        cr_expect_eq(test_metric(left, "calls"), 0);
+        test_advance(left, 1);
+        test_advance(given, 1);
+        const double ratio = test_metric(left, "norm_y") / test_metric(given, "norm_y");
+        cr_expect(stiff ? ratio < 1e-3 : ratio == 1, "%g", ratio);
+        cr_expect_eq(strstr(left->solver.remark, "curvature") != NULL, stiff);
+        cr_expect_str_empty(given->solver.remark);
+    }
+}
+
+/* A penalty of 100 is too small for so few rows: the penalty function is least where F is not. */
+Test(solver_defaults, a_run_keeps_most_of_what_it_has_gained)
+{
+    for (int seed = 1; seed <= 3; seed++) {
+        bl_run *run = test_run("{problem: {name: synthetic-logistic, rows: 60, p: 20, r: 300},"
+                               " solver: accf2ba+, run: {seed: %d}}",
+                               seed);
+        const double first = test_metric(run, "solved_upper_loss");
+        double least = first, last = first;
+        for (int review = 0; review < 10; review++) {
+            test_advance(run, 8);
+            least = fmin(least, last = test_metric(run, "solved_upper_loss"));
+        }
+        cr_expect_lt(last - least, (first - least) / 10, "seed %d", seed);
     }
 }
 

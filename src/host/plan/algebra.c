@@ -151,3 +151,8 @@ bl_num bl_sqrt(bl_plan *plan, bl_num a)
 {
     return bl_scalar(plan, BL_SQRT, a, bl_const(0));
 }
+
+bl_num bl_inverse(bl_plan *plan, bl_num a)
+{
+    return bl_scalar(plan, BL_DIVIDE_OR_ZERO, bl_const(1), a);
+}

@@ -78,3 +78,5 @@ bl_num bl_divide(bl_plan *plan, bl_num a, bl_num b);
 bl_num bl_min(bl_plan *plan, bl_num a, bl_num b);
 bl_num bl_max(bl_plan *plan, bl_num a, bl_num b);
 bl_num bl_sqrt(bl_plan *plan, bl_num a);
+/* 1 / a, or 0 where a is 0. */
+bl_num bl_inverse(bl_plan *plan, bl_num a);

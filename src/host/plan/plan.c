@@ -207,18 +207,16 @@ bl_num bl_keep_counter(bl_plan *plan, const char *name)
     return num;
 }
 
-bl_num bl_keep_optional(bl_plan *plan, const char *name, double start)
-{
-    const bl_num num = bl_number(plan, 1, start);
-    keep(plan, name,
-         (bl_state){.kind = BL_STATE_NUMBER, .num = num, .common = true, .optional = true});
-    return num;
-}
-
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count)
 {
     keep(plan, name,
          (bl_state){.kind = BL_STATE_HOST, .host = values, .host_count = count, .common = true});
+}
+
+void bl_keep_optional(bl_plan *plan, const char *name, bl_state state)
+{
+    state.optional = true;
+    keep(plan, name, state);
 }
 
 const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count)

@@ -66,9 +66,9 @@ bl_vec bl_keep_vector(bl_plan *plan, const char *name, bl_vec vec);
 bl_num bl_keep_number(bl_plan *plan, const char *name, bl_num num);
 /* Makes and keeps one number, from 0, that is common to all agents. */
 bl_num bl_keep_counter(bl_plan *plan, const char *name);
-/* The same from `start`, for a number that checkpoints of earlier releases lack. */
-bl_num bl_keep_optional(bl_plan *plan, const char *name, double start);
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count);
+/* Keeps what checkpoints of earlier releases lack. */
+void bl_keep_optional(bl_plan *plan, const char *name, bl_state state);
 const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count);
 
 /* Transfers, in doubles on the host's side. Reads wait for the device. */

@@ -99,7 +99,7 @@ static void record_forget(newton *s)
 {
     for (int64_t i = 0; i < s->options->memory; i++)
         bl_assign(s->plan, s->pairs[i].rho, bl_const(0));
-    bl_assign(s->plan, s->gamma, bl_scalar(s->plan, BL_DIVIDE_OR_ZERO, bl_const(1), s->size));
+    bl_assign(s->plan, s->gamma, bl_inverse(s->plan, s->size));
 }
 
 static void record_programs(newton *s)

@@ -5,7 +5,7 @@ typedef enum { TRACK_BEFORE, TRACK_AFTER, TRACK_OFF } tracking;
 
 static bl_num bounded(bl_round *round, int block, bl_num step)
 {
-    const double bound = round->stable[block];
+    const double bound = round->bound[block];
     return isfinite(bound) ? bl_min(round->plan, step, bl_const(bound)) : step;
 }
 
@@ -49,7 +49,7 @@ static void record_adasdbo_plus(bl_round *round)
     for (int b = 0; b < BL_BLOCKS; b++) {
         trackers[b] = bl_round_tracker(round, b);
         round->k[b] = bl_round_number(round, "k", b, 1e-12);
-        reach[b] = bl_round_number(round, "r", b, round->s[b].factor / 1000);
+        reach[b] = bl_round_number(round, "r", b, 0);
     }
 
     bl_round_directions(round, NULL);
@@ -61,7 +61,8 @@ static void record_adasdbo_plus(bl_round *round)
     }
     for (int b = 0; b < BL_BLOCKS; b++) {
         k[b] = bl_add(plan, round->k[b], k[b]);
-        r[b] = bl_max(plan, reach[b], bl_sqrt(plan, r[b]));
+        const bl_num first_move = bl_scaled(1e-3, round->s[b]);
+        r[b] = bl_max(plan, bl_max(plan, reach[b], first_move), bl_sqrt(plan, r[b]));
     }
     bl_gossip_numbers(round->network, sent, 2 * BL_BLOCKS);
     for (int b = 0; b < BL_BLOCKS; b++) {

@@ -1,11 +1,6 @@
 #include "solvers/decentralized/round.h"
 
-#include "core/number.h"
-
 #include <stdio.h>
-
-#define SMALL_STEP 0.01
-#define LARGER_STEP 0.02
 
 #define STEP(field, help)                                              \
     {                                                                  \
@@ -22,10 +17,12 @@ const bl_option bl_round_common[] = {
      .range = BL_FROM_TO(0, 1e9)},
     {0}};
 
-const bl_option bl_round_unit_steps[] = {STEP(step_size, "all three steps; auto: 1"), {0}};
-const bl_option bl_round_small_steps[] = {STEP(step_size, "all three steps; auto: 0.01"), {0}};
+const bl_option bl_round_unit_steps[] = {
+    STEP(step_size, "all three steps; auto: 1, or less where g is stiff"), {0}};
+const bl_option bl_round_small_steps[] = {
+    STEP(step_size, "all three steps; auto: 0.01, or less where g is stiff"), {0}};
 const bl_option bl_round_small_steps_faster_y[] = {
-    STEP(step_size, "all three steps; auto: 0.01, but 0.02 on y"), {0}};
+    STEP(step_size, "all three steps; auto: 0.01 and 0.02 on y, or less where g is stiff"), {0}};
 
 const bl_option bl_round_theta[] = {
     {BL_ROUND_OPTION(theta, REAL, "0.1", "the weight of the newest direction in a moving average"),
@@ -37,44 +34,6 @@ static const char *const block_names[] = {"x", "y", "v"};
 static bl_space space_of(int block)
 {
     return block == BL_X ? BL_SPACE_X : BL_SPACE_Y;
-}
-
-/* NAN if no option gives it. */
-static double given_step(const bl_round_options *options, int block)
-{
-    const double own[] = {options->step_x, options->step_y, options->step_v};
-    return isnan(own[block]) ? options->step_size : own[block];
-}
-
-/* The step that the problem's constants prove stable, or INFINITY where the usual steps serve.
- * Those were chosen for mild problems that agents share. x must go slower than y, v and its own
- * moving average can follow. */
-static double stable_step(const bl_round *round, int block)
-{
-    const bl_constants *known = &round->problem->constants;
-    const bool mild =
-        !round->problem->type->one_agent && fmax(known->l_yy, known->l_upper) * LARGER_STEP <= 1;
-    if (mild || !(known->mu_y > 0 && known->l_yy > 0 && known->l_upper > 0) ||
-        !isnan(given_step(round->options, block)))
-        return INFINITY;
-    const double lower = 0.25 / known->l_yy;
-    if (block != BL_X)
-        return lower;
-    const double slowest =
-        fmin(lower, fmin(given_step(round->options, BL_Y), given_step(round->options, BL_V)));
-    return fmin(slowest * known->mu_y, 0.05) / (2 * known->l_upper);
-}
-
-static double step_of(const bl_round_rule *rule, const bl_round *round, int block)
-{
-    const double given = given_step(round->options, block);
-    if (!isnan(given))
-        return given;
-    if (rule->steps == bl_round_unit_steps)
-        return 1;
-    if (isfinite(round->stable[block]))
-        return round->stable[block];
-    return rule->steps == bl_round_small_steps_faster_y && block == BL_Y ? LARGER_STEP : SMALL_STEP;
 }
 
 bl_status bl_round_create(bl_solver *solver, bl_error *err)
@@ -92,9 +51,8 @@ bl_status bl_round_create(bl_solver *solver, bl_error *err)
                                        : bl_problem_vector(problem, BL_SPACE_Y, rows);
         round->b[b] = bl_keep_vector(plan, block_names[b], start);
         round->d[b] = bl_vector_like(plan, start);
-        round->stable[b] = stable_step(round, b);
-        round->s[b] = bl_const(step_of(rule, round, b));
     }
+    bl_round_choose_steps(round, rule->steps);
     solver->point = bl_point_of(round->b);
     solver->kind = BL_SOLVER_SPAN;
 
@@ -105,35 +63,6 @@ bl_status bl_round_create(bl_solver *solver, bl_error *err)
     bl_resample(problem, 0);
     solver->step = bl_end(plan);
     return bl_plan_status(plan, err);
-}
-
-/* The Hessian's diagonal bounds its largest eigenvalue from below. This is no part of the method,
- * so it is not counted. */
-bl_status bl_round_warm_up(bl_solver *solver, bl_error *err)
-{
-    const bl_round *round = solver->self;
-    const bl_round_rule *rule = solver->type->preset;
-    bl_problem *problem = round->problem;
-    bl_plan *plan = round->plan;
-    if (rule->steps == bl_round_unit_steps || !isnan(given_step(round->options, BL_Y)) ||
-        !problem->ops->diagonal)
-        return BL_OK;
-    const bl_cost cost = *bl_plan_cost(plan);
-    bl_begin(plan);
-    bl_linearize(problem, solver->point);
-    bl_diagonal(problem, solver->point, round->d[BL_Y]);
-    const bl_num largest = bl_problem_mean(problem, bl_largest(plan, round->d[BL_Y]));
-    BL_TRY(bl_replay(plan, bl_end(plan), 1, err));
-    *bl_plan_cost(plan) = cost;
-    double curvature;
-    BL_TRY(bl_read_number(plan, largest, &curvature, err));
-    if (round->s[BL_Y].factor * curvature > 2)
-        snprintf(
-            solver->remark, sizeof solver->remark,
-            "the default step is too long for this data, whose curvature is at least %s: give a "
-            "step_size below %s, or standardise the features",
-            bl_format_rounded(curvature, 2).text, bl_format_rounded(0.5 / curvature, 1).text);
-    return BL_OK;
 }
 
 typedef struct {

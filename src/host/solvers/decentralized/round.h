@@ -28,8 +28,11 @@ typedef struct {
     const bl_round_options *options;
     bl_vec b[BL_BLOCKS], d[BL_BLOCKS]; /* the iterates, and room for their directions */
     bl_num s[BL_BLOCKS];               /* the step sizes */
-    double stable[BL_BLOCKS];          /* bounds on adaptive steps; INFINITY: none */
-    bl_num k[BL_BLOCKS];               /* the accumulators of an adaptive solver */
+    bl_num pace; /* scales the default steps on y and v; absent if they need no measuring */
+
+    bool adaptive;           /* its steps are s over what it has accumulated */
+    double bound[BL_BLOCKS]; /* on those steps; INFINITY: none */
+    bl_num k[BL_BLOCKS];     /* the accumulators */
 } bl_round;
 
 /* The `preset` of a solver type. `record` makes its own state as it records one round. */
@@ -39,7 +42,9 @@ typedef struct {
 } bl_round_rule;
 
 bl_status bl_round_create(bl_solver *solver, bl_error *err);
-/* Remarks on a default step that is too long for the data. */
+/* Sets s, bound and pace, given one of the three tables of default steps. */
+void bl_round_choose_steps(bl_round *round, const bl_option *defaults);
+/* Lowers the pace if g is stiff. */
 bl_status bl_round_warm_up(bl_solver *solver, bl_error *err);
 
 /* The fields of a solver type, from its rule and its own option tables (or NULL). */

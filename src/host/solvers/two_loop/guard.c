@@ -6,7 +6,7 @@
 
 #define WORST_CONDITION 1e6
 #define TOLERANCE 1e-5
-enum { AUDITED_ESTIMATES = 32, FIRST_REVIEW = 16 };
+enum { AUDITED_ESTIMATES = 32 };
 
 static bl_status solve_exactly(bl_loop *loop, bl_error *err)
 {
@@ -14,25 +14,69 @@ static bl_status solve_exactly(bl_loop *loop, bl_error *err)
     return bl_replay(loop->plan, loop->guard.adopt, 1, err);
 }
 
-/* Sampled steps can lose y unnoticed, so F itself is checked whenever their number has doubled.
- * Noise may give back some of the gain, but not a quarter. */
+/* Sampled steps are cheap, and are reviewed whenever their number has doubled: at 16, 32, 64, ...
+ * Others are reviewed four times as often: at 2, 4, ..., 16, 20, 24, ... */
+static bool review_is_due(const bl_loop *loop)
+{
+    const int64_t count = (int64_t)loop->guard.steps;
+    int64_t doubled = 1;
+    while (2 * doubled <= count)
+        doubled *= 2;
+    return count % (loop->method.sampled ? bl_max_int(16, doubled) : bl_max_int(2, doubled / 4)) ==
+           0;
+}
+
+/* F at loop->at. A search compares each estimate with the last, so its y must stay as it was. */
+static bl_status true_value(bl_loop *loop, double *value, bl_error *err)
+{
+    const bl_snapshot *snapshot = &loop->search.snapshot;
+    if (snapshot->save)
+        BL_TRY(bl_replay(loop->plan, snapshot->save, 1, err));
+    BL_TRY(solve_exactly(loop, err));
+    BL_TRY(bl_read_number(loop->plan, loop->guard.value, value, err));
+    return snapshot->save ? bl_replay(loop->plan, snapshot->restore, 1, err) : BL_OK;
+}
+
+/* Inner steps can lose y unnoticed as x moves, and a penalty's bias can outgrow the hypergradient,
+ * so F itself is checked. It may give back a little of its gain, and more under noise. */
 static bl_status review(bl_loop *loop, bl_error *err)
 {
-    const int64_t count = (int64_t)++loop->guard.estimates;
-    if (count < FIRST_REVIEW || (count & (count - 1)) != 0)
+    loop->guard.steps++;
+    if (loop->guard.in_charge != 0 || !review_is_due(loop))
         return BL_OK;
     double value;
-    BL_TRY(solve_exactly(loop, err));
-    BL_TRY(bl_read_number(loop->plan, loop->guard.value, &value, err));
-    const double least = loop->guard.least_value = fmin(value, loop->guard.least_value);
-    loop->guard.in_charge = !(value - least <= (loop->guard.first_value - least) / 4);
-    return BL_OK;
+    BL_TRY(true_value(loop, &value, err));
+    const double least = loop->guard.least_value;
+    if (value < least) {
+        loop->guard.least_value = value;
+        return bl_replay(loop->plan, loop->guard.remember, 1, err);
+    }
+    const double allowed = (loop->guard.first_value - least) / (loop->method.sampled ? 4 : 20);
+    if (value - least <= allowed + 10 * TOLERANCE * fabs(least))
+        return BL_OK;
+    loop->guard.in_charge = 1;
+    BL_TRY(bl_replay(loop->plan, loop->guard.go_back, 1, err));
+    return loop->search.start ? bl_replay(loop->plan, loop->search.start, 1, err) : BL_OK;
+}
+
+void bl_record_review(bl_loop *loop)
+{
+    bl_plan *plan = loop->plan;
+    const bl_vec best = bl_problem_start(loop->problem, 1);
+    bl_keep_optional(plan, "best_x", (bl_state){.kind = BL_STATE_VECTOR, .vec = best});
+    bl_begin(plan);
+    bl_copy(plan, best, loop->at);
+    loop->guard.remember = bl_end(plan);
+
+    bl_begin(plan);
+    bl_copy(plan, loop->at, best);
+    bl_loop_restart(loop);
+    loop->guard.go_back = bl_end(plan);
+    bl_loop_decide(loop, review);
 }
 
 static bl_status estimate(bl_loop *loop, bl_error *err)
 {
-    if (loop->guard.in_charge == 0 && loop->method.sampled)
-        BL_TRY(review(loop, err));
     if (loop->guard.in_charge == 0) {
         BL_TRY(bl_replay(loop->plan, loop->guard.own, 1, err));
         if (!loop->inner.fell_short)
@@ -43,7 +87,7 @@ static bl_status estimate(bl_loop *loop, bl_error *err)
     const char *shortfall = bl_lower_shortfall(loop->guard.solve);
     snprintf(loop->solver->remark, sizeof loop->solver->remark,
              "Newton-CG took over the estimate: the lower level is too ill-conditioned for this "
-             "solver's own steps%s%s",
+             "solver's own%s%s",
              shortfall ? "; " : "", shortfall ? shortfall : "");
     return BL_OK;
 }
@@ -67,7 +111,7 @@ void bl_record_guarded(bl_loop *loop)
     const bl_vec v = loop->v.data ? loop->v : bl_loop_vector(loop, "v", BL_SPACE_Y);
     const bl_vec truth = bl_vector_like(plan, loop->h);
     bl_keep_host(plan, "newton_in_charge", &loop->guard.in_charge, 1);
-    bl_keep_host(plan, "estimates", &loop->guard.estimates, 1);
+    bl_keep_host(plan, "estimates", &loop->guard.steps, 1);
     bl_keep_host(plan, "first_value", &loop->guard.first_value, 1);
     bl_keep_host(plan, "least_value", &loop->guard.least_value, 1);
     loop->guard.value = bl_number(plan, 1, 0);

@@ -53,6 +53,18 @@ static void look_ahead(bl_loop *loop)
     bl_combine(plan, loop->at, BL_SUM(bl_plus(loop->x), bl_times(momentum, loop->velocity)));
 }
 
+void bl_loop_restart(bl_loop *loop)
+{
+    if (!loop->method.outer_momentum)
+        return;
+    bl_plan *plan = loop->plan;
+    bl_copy(plan, loop->x, loop->at);
+    bl_clear(plan, loop->velocity);
+    bl_assign(plan, loop->k, bl_const(0));
+    bl_assign(plan, loop->moved, bl_const(0));
+    bl_assign(plan, loop->restarts, bl_add(plan, loop->restarts, bl_const(1)));
+}
+
 /* Keeps the mean of this epoch's points up to the step of its second half that moved x least. */
 static void follow_epoch(bl_loop *loop, bl_num move2)
 {
@@ -242,8 +254,11 @@ bl_status bl_loop_create(bl_solver *solver, bl_error *err)
     record_start(loop);
     loop->start = bl_end(plan);
 
+    const bool searches = isnan(loop->set.outer_step) && !loop->method.sampled;
     bl_begin(plan);
-    if (isnan(loop->set.outer_step) && !loop->method.sampled)
+    if (loop->guarded && (searches || loop->method.sampled))
+        bl_record_review(loop);
+    if (searches)
         record_searching_step(loop, mark);
     else
         record_step(loop);

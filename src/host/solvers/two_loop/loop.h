@@ -1,17 +1,17 @@
 /* The two-loop solvers: an inner solve, an estimate h of the hypergradient, and a move of x.
  *
- *     presets.c     the solvers' names and options
- *     settings.c    values for unset options, from the problem's constants
- *     loop.c        the outer loop
- *     estimates.c   the ways to h
+ *     presets.c       the solvers' names and options
+ *     settings.c      values for unset options, from the problem's constants
+ *     loop.c          the outer loop
+ *     estimates.c     the ways to h
  *
  * What is still unset then is left to the automatic rules. Those that decide on the host are calls
  * within the recorded step.
  *
- *     curvature.c   inner_step, by power iteration
- *     inner.c       inner_steps, by a tolerance
- *     search.c      outer_step, by backtracking
- *     guard.c       Newton-CG, where gradient steps cannot solve the lower level */
+ *     inner_step.c    inner_step, by power iteration
+ *     inner_solve.c   inner_steps, by a tolerance
+ *     search.c        outer_step, by backtracking
+ *     guard.c         Newton-CG, where gradient steps cannot solve the lower level */
 #pragma once
 
 #include "solvers/cg.h"
@@ -106,10 +106,10 @@ typedef struct {
 
     struct {
         bl_lower_solve *solve;
-        bl_program *own, *adopt, *inspect, *audit;
+        bl_program *own, *adopt, *inspect, *audit, *remember, *go_back;
         bl_num value, condition, agreement;
         double in_charge; /* 1 once Newton-CG has taken over */
-        double estimates, first_value, least_value;
+        double steps, first_value, least_value;
     } guard;
 } bl_loop;
 
@@ -132,6 +132,8 @@ bl_vec bl_loop_vector(bl_loop *loop, const char *name, bl_space space);
 bl_num bl_loop_number(bl_loop *loop, const char *name, double start);
 /* Records `value` times that power of the schedule's clock. */
 bl_num bl_loop_scheduled(bl_loop *loop, bl_num value, double power);
+/* Records a start from rest at loop->at. */
+void bl_loop_restart(bl_loop *loop);
 /* Records a call on the host. */
 typedef bl_status bl_loop_rule(bl_loop *loop, bl_error *err);
 void bl_loop_decide(bl_loop *loop, bl_loop_rule *rule);
@@ -143,14 +145,14 @@ void bl_record_estimate(bl_loop *loop);
 /* Records the function that h is the gradient of, and a bound on its rounding. */
 void bl_record_merit(bl_loop *loop, bl_num merit, bl_num noise);
 
-/* curvature.c */
+/* inner_step.c */
 
 /* Makes loop->curvature. */
 void bl_curvature_new(bl_loop *loop);
 /* Records the step that the last update allows. */
 bl_num bl_curvature_step(bl_loop *loop);
 
-/* inner.c */
+/* inner_solve.c */
 
 /* Records solves that go on until they have cut their residual by a fixed factor. */
 void bl_record_inner_solve(bl_loop *loop, const bl_lane *lanes, int count);
@@ -165,4 +167,6 @@ void bl_record_search(bl_loop *loop, bl_program *move, int64_t mark);
 
 /* Records loop->estimate or, once that has proved unable, the exact hypergradient. */
 void bl_record_guarded(bl_loop *loop);
+/* Records the check on F that comes before a step. */
+void bl_record_review(bl_loop *loop);
 bl_status bl_guard_start(bl_loop *loop, bl_error *err);

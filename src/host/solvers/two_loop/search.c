@@ -97,13 +97,7 @@ void bl_record_search(bl_loop *loop, bl_program *move, int64_t mark)
 
     bl_begin(plan);
     bl_repeat(plan, loop->search.snapshot.restore, 1);
-    if (loop->method.outer_momentum) { /* the next trial starts from rest */
-        bl_copy(plan, loop->x, loop->at);
-        bl_clear(plan, loop->velocity);
-        bl_assign(plan, loop->k, bl_const(0));
-        bl_assign(plan, loop->moved, bl_const(0));
-        bl_assign(plan, loop->restarts, bl_add(plan, loop->restarts, bl_const(1)));
-    }
+    bl_loop_restart(loop);
     loop->search.retreat = bl_end(plan);
 
     bl_loop_decide(loop, search);

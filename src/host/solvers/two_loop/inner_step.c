@@ -1,39 +1,18 @@
 /* The automatic inner step: power iteration on the y-Hessian of g, continued at every outer step
  * because the Hessian moves with x and y. */
+#include "solvers/curvature.h"
 #include "solvers/two_loop/loop.h"
 
 enum { ITERATIONS = 2, FIRST_UPDATES = 10 };
-
-static bl_num inverse(bl_plan *plan, bl_num value)
-{
-    return bl_scalar(plan, BL_DIVIDE_OR_ZERO, bl_const(1), value);
-}
 
 static void record_update(bl_loop *loop)
 {
     bl_plan *plan = loop->plan;
     bl_problem *problem = loop->problem;
-    const bl_vec probe = bl_loop_vector(loop, "probe", BL_SPACE_Y), work = loop->curvature.work;
-    const bl_point at = {loop->at, loop->y, probe};
-    const bl_num one = bl_const(1), largest = loop->curvature.largest;
+    const bl_point at = {loop->at, loop->y, bl_loop_vector(loop, "probe", BL_SPACE_Y)};
+    const bl_num largest = loop->curvature.largest;
     bl_resample(problem, loop->set.batch);
-
-    /* The probe is fed from gradients, so it stays within the span of the oracle's answers. */
-    bl_gradient(problem,
-                (bl_gradient_call){.f = one, .g = one, .x = at.x, .y = at.y, .out_y = work});
-    bl_combine(
-        plan, probe,
-        BL_SUM(bl_plus(probe), bl_times(bl_scaled(0.1, inverse(plan, bl_norm(plan, work))), work)));
-    bl_linearize(problem, at);
-    bl_num found = bl_const(0);
-    for (int i = 0; i < ITERATIONS; i++) {
-        bl_second(problem, at, work, (bl_vec){0});
-        found = bl_norm(plan, work);
-        bl_combine(plan, probe, BL_SUM(bl_times(inverse(plan, found), work)));
-    }
-    /* One entry that has grown stiff shows on the diagonal long before the probe finds it. */
-    if (bl_diagonal(problem, at, work))
-        found = bl_max(plan, found, bl_largest(plan, work));
+    const bl_num found = bl_largest_curvature(problem, at, loop->curvature.work, ITERATIONS);
     /* A batch's estimate is noisy, so only the largest so far is safe. */
     bl_assign(plan, largest,
               bl_max(plan, found, bl_scaled(loop->method.sampled ? 1 : 0.8, largest)));
@@ -60,6 +39,6 @@ void bl_curvature_new(bl_loop *loop)
 
 bl_num bl_curvature_step(bl_loop *loop)
 {
-    return inverse(loop->plan,
-                   bl_multiply(loop->plan, loop->curvature.largest, loop->curvature.margin));
+    return bl_inverse(loop->plan,
+                      bl_multiply(loop->plan, loop->curvature.largest, loop->curvature.margin));
 }
