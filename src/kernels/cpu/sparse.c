@@ -1,99 +1,7 @@
-/* A pass of the linear model over sparse rows. Classes are taken a sweep at a time: one panel, and
- * with the last whole panel also the narrow one behind it. */
+/* A pass of the linear model over sparse rows. */
 #include "cpu/parallel.h"
+#include "cpu/sparse_sweep.h"
 #include "math/linear.h"
-
-enum { PANEL = BL_SPARSE_PANEL };
-
-typedef struct {
-    int64_t first; /* class */
-    int whole;     /* PANEL or 0 */
-    int narrow;    /* the width of the narrow panel, or 0 */
-} sweep;
-
-static int64_t sweeps_in(int64_t width)
-{
-    return bl_max_int(width / PANEL, 1);
-}
-
-static sweep sweep_of(int64_t width, int64_t number)
-{
-    return (sweep){number * PANEL, width >= PANEL ? PANEL : 0,
-                   number + 1 == sweeps_in(width) ? (int)(width % PANEL) : 0};
-}
-
-/* One channel's panels in a sweep. */
-typedef struct {
-    real *whole, *narrow;
-} panels;
-
-static panels panels_in(real *matrix, int64_t lines, sweep now)
-{
-    return (panels){matrix + now.first * lines, matrix + (now.first + now.whole) * lines};
-}
-
-static panels lines_on(panels start, sweep now, int64_t lines)
-{
-    return (panels){start.whole + lines * now.whole, start.narrow + lines * now.narrow};
-}
-
-/* Sums of gathered lines: to[channel] gets a line of sums for each line of the matrix in turn. */
-typedef struct {
-    bl_sparse_lines matrix;
-    const int32_t *picked; /* the lines; NULL: their places */
-    int64_t first, last;
-    bool adds; /* to the sums that are there */
-    int channels;
-    panels from[BL_LANES], to[BL_LANES];
-} gathering;
-
-/* The reverse: each row adds its residuals, times its entries, to the sums of their features. */
-typedef struct {
-    bl_sparse_lines matrix;
-    const int32_t *picked;
-    int64_t first, last;
-    int64_t start, end; /* the features that have sums */
-    bool squared;
-    panels residuals, sums;
-} scattering;
-
-enum { WIDES = PANEL / BL_WIDE };
-
-BL_INLINE int64_t index_at(bl_sparse_lines matrix, int64_t entry, bool is_short)
-{
-    return is_short ? matrix.short_index[entry] : matrix.index[entry];
-}
-
-#define NAME(name) name##_0
-#define NARROW 0
-#include "cpu/sparse_gather.h"
-#define NAME(name) name##_1
-#define NARROW 1
-#include "cpu/sparse_gather.h"
-#define NAME(name) name##_2
-#define NARROW 2
-#include "cpu/sparse_gather.h"
-#define NAME(name) name##_4
-#define NARROW 4
-#include "cpu/sparse_gather.h"
-#define NAME(name) name##_8
-#define NARROW 8
-#include "cpu/sparse_gather.h"
-
-static void gather(const gathering *job, sweep now)
-{
-    static void (*const by_width[])(const gathering *, bool) = {
-        [0] = gather_0, [1] = gather_1, [2] = gather_2, [4] = gather_4, [8] = gather_8};
-    if (job->channels > 0)
-        by_width[now.narrow](job, now.whole > 0);
-}
-
-static void scatter(const scattering *job, sweep now)
-{
-    static void (*const by_width[])(const scattering *, bool) = {
-        [0] = scatter_0, [1] = scatter_1, [2] = scatter_2, [4] = scatter_4, [8] = scatter_8};
-    by_width[now.narrow](job, now.whole > 0);
-}
 
 typedef struct {
     const bl_sparse_pass_args *args;
@@ -143,42 +51,19 @@ BL_INLINE void transpose_back(real *restrict to, const real *restrict from, int 
      : (width) == 2   ? function(to, from, BL_WIDE, 2)     \
                       : function(to, from, BL_WIDE, 1))
 
-/* Gathers the logits of the channels that go forward, for the places in [first, last). */
-static void gather_rows(const pass_job *job, bl_sparse_lines matrix, int64_t agent, int64_t first,
-                        int64_t last, sweep now, const panels to[BL_LANES])
+/* Gathers the logits of the channels that go forward, for `count` rows. */
+static void gather_rows(const pass_job *job, gathering rows, int64_t agent, int64_t count,
+                        sweep now, const panels to[BL_LANES])
 {
     const bl_linear_pass *pass = &job->args->pass;
-    gathering rows = {matrix, pass->rows.row, first, last};
     for (int c = 0; c < pass->channels; c++)
         if (bl_goes_forward(pass, c, job->part)) {
+            clear_sums(to[c], now, count);
             rows.from[rows.channels] =
                 panels_in(bl_row(pass->channel[c].in, agent), pass->layout.features, now);
             rows.to[rows.channels++] = to[c];
         }
     gather(&rows, now);
-}
-
-enum { SIDE_ROWS = 64 };
-
-static void side_tasks(const void *context, int64_t first, int64_t last, int thread)
-{
-    (void)thread;
-    pass_job job = *(const pass_job *)context;
-    const bl_linear_pass *pass = &job.args->pass;
-    const bl_selection *rows = &pass->rows;
-    const int64_t lower = bl_div_up(rows->longest[BL_LOWER_ROWS], SIDE_ROWS);
-    const int64_t blocks = lower + bl_div_up(rows->longest[BL_UPPER_ROWS], SIDE_ROWS);
-    for (int64_t task = first; task < last; task++) {
-        const int64_t block = task % blocks, side = task / blocks % job.args->sides;
-        const sweep now = sweep_of(pass->layout.width, task / blocks / job.args->sides);
-        job.part = block < lower ? BL_LOWER_ROWS : BL_UPPER_ROWS;
-        const int64_t place = rows->first[job.part] + (block - job.part * lower) * SIDE_ROWS;
-        panels to[BL_LANES];
-        for (int c = 0; c < pass->channels; c++)
-            to[c] = lines_on(panels_in(side_logits(&job, side, c), job.places, now), now, place);
-        gather_rows(&job, job.args->side_rows[side], 0, place,
-                    bl_min_int(place + SIDE_ROWS, rows->last[job.part]), now, to);
-    }
 }
 
 /* From the tile's logits row by row, which are in `lines` unless the sides hold them. */
@@ -214,7 +99,7 @@ static void store_residuals(const pass_job *job, int channel, const bl_row_tile 
     }
 }
 
-BL_INLINE void forward_tile(const pass_job *job, bl_row_tile tile, int thread)
+static void forward_tile(const pass_job *job, bl_row_tile tile, int thread)
 {
     const bl_linear_pass *pass = &job->args->pass;
     const int64_t width = pass->layout.width;
@@ -226,7 +111,9 @@ BL_INLINE void forward_tile(const pass_job *job, bl_row_tile tile, int thread)
     for (int64_t number = 0; job->args->sides == 0 && number < sweeps_in(width); number++) {
         const sweep now = sweep_of(width, number);
         const panels to[] = {panels_in(lines[0], BL_WIDE, now), panels_in(lines[1], BL_WIDE, now)};
-        gather_rows(job, job->args->rows, tile.agent, tile.place, tile.place + tile.count, now, to);
+        const gathering rows = {&(bl_sparse_blocks){.runs = job->args->rows}, pass->rows.row,
+                                tile.place, tile.place + tile.count};
+        gather_rows(job, rows, tile.agent, tile.count, now, to);
     }
     for (int c = 0; c < BL_LANES; c++)
         if (bl_goes_forward(pass, c, tile.part))
@@ -249,6 +136,46 @@ static void forward_tasks(const void *context, int64_t first, int64_t last, int 
             forward_tile(job,
                          (bl_row_tile){job->part, agent, place,
                                        bl_min_int(BL_WIDE, ends[1] - place), .pitch = BL_WIDE},
+                         thread);
+    }
+}
+
+static int64_t row_blocks_in(const bl_sparse_pass_args *args, bl_part part)
+{
+    return args->sides > 0 && bl_reads_part(&args->pass, part) ? args->row_blocks[part][0].count
+                                                               : 0;
+}
+
+/* Where one task has a row's whole logits, it goes on to the residuals while they are in cache. */
+static bool blocks_finish_rows(const bl_sparse_pass_args *args)
+{
+    return args->sides * sweeps_in(args->pass.layout.width) == 1;
+}
+
+/* A task is one block of rows, for one side and sweep. */
+static void row_block_tasks(const void *context, int64_t first, int64_t last, int thread)
+{
+    pass_job job = *(const pass_job *)context;
+    const bl_sparse_pass_args *args = job.args;
+    const int64_t lower = row_blocks_in(args, BL_LOWER_ROWS);
+    const int64_t blocks = lower + row_blocks_in(args, BL_UPPER_ROWS);
+    for (int64_t task = first; blocks > 0 && task < last; task++) {
+        const int64_t number = task % blocks, side = task / blocks % args->sides;
+        const sweep now = sweep_of(args->pass.layout.width, task / blocks / args->sides);
+        job.part = number < lower ? BL_LOWER_ROWS : BL_UPPER_ROWS;
+        const bl_sparse_blocks *matrix = &args->row_blocks[job.part][side];
+        const bl_sparse_block block = matrix->blocks[number - job.part * lower];
+        panels to[BL_LANES];
+        for (int c = 0; c < args->pass.channels; c++)
+            to[c] =
+                lines_on(panels_in(side_logits(&job, side, c), job.places, now), now, block.first);
+        gather_rows(&job, (gathering){matrix, NULL, block.first_run, block.last_run}, 0,
+                    block.last - block.first, now, to);
+        for (int64_t place = block.first; blocks_finish_rows(args) && place < block.last;
+             place += BL_WIDE)
+            forward_tile(&job,
+                         (bl_row_tile){job.part, 0, place, bl_min_int(BL_WIDE, block.last - place),
+                                       .pitch = BL_WIDE},
                          thread);
     }
 }
@@ -291,72 +218,69 @@ static void finish_features(const bl_linear_pass *pass, int channel, int64_t age
                      sums.narrow, ridge, count, now.narrow);
 }
 
-static void clear_sums(panels sums, sweep now, int64_t count)
-{
-    memset(sums.whole, 0, (size_t)(count * now.whole) * sizeof(real));
-    memset(sums.narrow, 0, (size_t)(count * now.narrow) * sizeof(real));
-}
-
 static panels own_sums(const pass_job *job, int thread, int channel, int64_t lines)
 {
     real *sums = own_scratch(job, thread, channel);
     return (panels){sums, sums + lines * PANEL};
 }
 
-static void gather_columns(const pass_job *job, bl_part part, bl_column_tile tile, sweep now,
+static void gather_columns(const pass_job *job, bl_part part, int64_t number, sweep now,
                            const panels sums[BL_LANES])
 {
     const bl_linear_pass *pass = &job->args->pass;
-    gathering columns = {job->args->columns[part], NULL, tile.first, tile.last,
-                         part == BL_UPPER_ROWS};
+    const bl_sparse_blocks *matrix = &job->args->column_blocks[part];
+    const bl_sparse_block block = matrix->blocks[number];
+    gathering columns = {matrix, NULL, block.first_run, block.last_run};
     for (int c = 0; c < pass->channels; c++)
         if (bl_goes_backward(pass, c, part)) {
             columns.from[columns.channels] = panels_in(residuals_of(job, c), job->places, now);
             columns.to[columns.channels++] = sums[c];
-        } else if (part == BL_LOWER_ROWS) {
-            clear_sums(sums[c], now, tile.last - tile.first);
         }
     gather(&columns, now);
 }
 
-/* Under DIAGONAL a row has one residual for all classes, so one sum serves a whole column. */
-static void square_columns(const pass_job *job, bl_column_tile tile, sweep now, panels sums)
+/* Under DIAGONAL a row has one residual for all classes, so one sum serves a whole run. */
+static void square_columns(const pass_job *job, int64_t number, sweep now, panels sums)
 {
-    const bl_sparse_lines matrix = job->args->columns[BL_LOWER_ROWS];
-    const bl_weight_layout layout = job->args->pass.layout;
-    const real *residuals = residuals_of(job, 0), *value = matrix.value;
-    const int64_t pitch = bl_min_int(PANEL, layout.width);
-    for (int64_t j = tile.first; j < tile.last; j++) {
+    const bl_sparse_blocks *matrix = &job->args->column_blocks[BL_LOWER_ROWS];
+    const bl_sparse_block block = matrix->blocks[number];
+    const int64_t *offsets = matrix->runs.offsets;
+    const real *residuals = residuals_of(job, 0), *value = matrix->runs.value;
+    const int64_t pitch = bl_min_int(PANEL, job->args->pass.layout.width);
+    for (int64_t run = block.first_run; run < block.last_run; run++) {
         real sum = 0;
-        for (int64_t entry = matrix.offsets[j]; entry < matrix.offsets[j + 1]; entry++)
+        for (int64_t entry = offsets[run]; entry < offsets[run + 1]; entry++)
             sum += value[entry] * value[entry] *
-                   residuals[index_at(matrix, entry, matrix.short_index) * pitch];
-        const panels own = lines_on(sums, now, j - tile.first);
+                   residuals[index_at(matrix, entry, matrix->short_index) * pitch];
+        const panels own = lines_on(sums, now, matrix->line[run]);
         for (int i = 0; i < now.whole; i += BL_WIDE)
-            wide_store(own.whole + i, wide_of(sum));
+            wide_store(own.whole + i, wide_load(own.whole + i) + sum);
         for (int i = 0; i < now.narrow; i++)
-            own.narrow[i] = sum;
+            own.narrow[i] += sum;
     }
 }
 
+/* A task is one block of columns, for one sweep. */
 static void column_tasks(const void *context, int64_t first, int64_t last, int thread)
 {
     const pass_job *job = context;
-    const bl_sparse_pass_args *args = job->args;
-    const bl_linear_pass *pass = &args->pass;
+    const bl_linear_pass *pass = &job->args->pass;
+    const bl_sparse_blocks *matrix = &job->args->column_blocks[BL_LOWER_ROWS];
     for (int64_t task = first; task < last; task++) {
-        const sweep now = sweep_of(pass->layout.width, task / args->tile_count);
-        const bl_column_tile tile = args->tiles[task % args->tile_count];
-        const int64_t count = tile.last - tile.first;
+        const sweep now = sweep_of(pass->layout.width, task / matrix->count);
+        const int64_t number = task % matrix->count, start = matrix->blocks[number].first;
+        const int64_t count = matrix->blocks[number].last - start;
         const panels sums[] = {own_sums(job, thread, 0, count), own_sums(job, thread, 1, count)};
+        for (int c = 0; c < pass->channels; c++)
+            clear_sums(sums[c], now, count);
         if (pass->kind == BL_PASS_DIAGONAL) {
-            square_columns(job, tile, now, sums[0]);
+            square_columns(job, number, now, sums[0]);
         } else {
-            gather_columns(job, BL_LOWER_ROWS, tile, now, sums);
-            gather_columns(job, BL_UPPER_ROWS, tile, now, sums);
+            gather_columns(job, BL_LOWER_ROWS, number, now, sums);
+            gather_columns(job, BL_UPPER_ROWS, number, now, sums);
         }
         for (int c = 0; c < pass->channels; c++)
-            finish_features(pass, c, 0, now, sums[c], tile.first, count);
+            finish_features(pass, c, 0, now, sums[c], start, count);
     }
 }
 
@@ -397,12 +321,12 @@ BL_KERNEL(sparse_pass)
     pass_job job = {args, bl_residual_places(pass), scratch,
                     scratch + bl_sparse_scratch_reals(args, 0)};
     const double row_work = (args->row_entries + 8) * (double)(width + 8) / 4 * pass->channels;
-    const int64_t blocks =
-        bl_div_up(rows->longest[0], SIDE_ROWS) + bl_div_up(rows->longest[1], SIDE_ROWS);
-    bl_cpu_run(device, side_tasks, &job, sweeps * args->sides * blocks,
-               SIDE_ROWS * row_work / (double)sweeps);
+    const int64_t blocks = row_blocks_in(args, BL_LOWER_ROWS) + row_blocks_in(args, BL_UPPER_ROWS);
+    const int64_t block_tasks = sweeps * args->sides * blocks;
+    bl_cpu_run(device, row_block_tasks, &job, block_tasks,
+               (double)job.places * row_work / (double)bl_max_int(block_tasks, 1));
     for (job.part = BL_LOWER_ROWS; job.part <= BL_UPPER_ROWS; job.part++)
-        if (bl_reads_part(pass, job.part))
+        if (bl_reads_part(pass, job.part) && !blocks_finish_rows(args))
             bl_cpu_run(device, forward_tasks, &job,
                        rows->agents * bl_div_up(rows->longest[job.part], BL_WIDE),
                        BL_WIDE * row_work);
@@ -412,7 +336,7 @@ BL_KERNEL(sparse_pass)
     const bool by_columns = args->by_columns;
     const int64_t ranges =
         rows->agents * pass->channels * bl_div_up(pass->layout.features, args->range);
-    const int64_t tasks = sweeps * (by_columns ? args->tile_count : ranges);
+    const int64_t tasks = sweeps * (by_columns ? args->column_blocks[0].count : ranges);
     const double work =
         (double)job.places * row_work + (double)(rows->agents * pass->layout.features * width);
     bl_cpu_run(device, by_columns ? column_tasks : range_tasks, &job, tasks, work / (double)tasks);

@@ -1,5 +1,5 @@
-/* The gather and the scatter of cpu/sparse.c for one width of the narrow panel. Define NARROW and
- * NAME first. */
+/* The gather and the scatter of cpu/sparse_sweep.h for one width of the narrow panel. Define NARROW
+ * and NAME first. */
 
 typedef real NAME(slim)
     __attribute__((vector_size((NARROW ? NARROW : 1) * sizeof(real)), aligned(sizeof(real))));
@@ -9,74 +9,77 @@ typedef struct {
     NAME(slim) narrow[BL_LANES];
 } NAME(sums);
 
-BL_INLINE void NAME(add_entry)(NAME(sums) * sums, const panels *from, int64_t index, real value,
+BL_INLINE void NAME(add_entry)(NAME(sums) * sums, const panels *from, int64_t index, wide value,
                                bool whole, int channels)
 {
-    const wide repeated = wide_of(value);
     for (int c = 0; whole && c < channels; c++)
         for (int i = 0; i < WIDES; i++)
-            sums->whole[c][i] += repeated * wide_load(from[c].whole + index * PANEL + i * BL_WIDE);
+            sums->whole[c][i] += value * wide_load(from[c].whole + index * PANEL + i * BL_WIDE);
     for (int c = 0; NARROW && c < channels; c++) {
-        /* Loads are scarce, so the narrow panel shares the whole one's copy of the value. */
-        NAME(slim) few = value - (NAME(slim)){0};
-        if (whole && sizeof few <= sizeof repeated)
-            few = *(const NAME(slim) *)&repeated;
+        const NAME(slim) few =
+            NARROW <= BL_WIDE ? *(const NAME(slim) *)&value : value[0] - (NAME(slim)){0};
         sums->narrow[c] += few * ((const NAME(slim) *)from[c].narrow)[index];
     }
 }
 
-#define ADD(sums, ahead)                                                                        \
-    NAME(add_entry)                                                                             \
-    (&(sums), from, index_at(matrix, entry + (ahead), is_short), value[entry + (ahead)], whole, \
-     channels)
-
-BL_INLINE void NAME(gather_lines)(const gathering *job, bool whole, int channels, bool is_short)
+BL_INLINE void NAME(add_to_line)(const panels *to, int64_t line, const NAME(sums) * sums,
+                                 bool whole, int channels)
 {
-    const bl_sparse_lines matrix = job->matrix;
-    const real *value = matrix.value;
-    const panels from[] = {job->from[0], job->from[1]};
-    for (int64_t place = job->first; place < job->last; place++) {
-        const int64_t *ends = matrix.offsets + (job->picked ? job->picked[place] : place);
-        const int64_t line = place - job->first, last = ends[1];
-        /* Several sets of sums hide the latency of the additions. */
-        NAME(sums) even = {0}, odd = {0};
+    for (int c = 0; c < channels; c++) {
+        for (int i = 0; whole && i < WIDES; i++) {
+            real *sum = to[c].whole + line * PANEL + i * BL_WIDE;
+            wide_store(sum, wide_load(sum) + (sums[0].whole[c][i] + sums[1].whole[c][i]));
+        }
+        if (NARROW) {
+            const NAME(slim) few = sums[0].narrow[c] + sums[1].narrow[c];
+            ((NAME(slim) *)to[c].narrow)[line] +=
+                whole ? few : few + (sums[2].narrow[c] + sums[3].narrow[c]);
+        }
+    }
+}
+
+/* Several sets of sums hide the latency of the additions: two with a whole panel, else four. */
+#define ADD(ahead, value)                                                                         \
+    NAME(add_entry)                                                                               \
+    (&sums[(ahead) % (whole ? 2 : 4)], from, index_at(&matrix, entry + (ahead), is_short), value, \
+     whole, channels)
+#define ADD_OF_FOUR(ahead) ADD(ahead, ONE_OF_FOUR(value + entry, ahead))
+
+BL_INLINE void NAME(gather_runs)(const gathering *job, bool whole, int channels, bool is_short)
+{
+    const bl_sparse_blocks matrix = *job->matrix;
+    const real *value = matrix.runs.value;
+    const panels from[] = {job->from[0], job->from[1]}, to[] = {job->to[0], job->to[1]};
+    const int32_t *picked = is_short ? NULL : job->picked;
+    const int64_t first = job->first, end = job->last;
+    for (int64_t place = first; place < end; place++) {
+        const int64_t *ends = matrix.runs.offsets + (picked ? picked[place] : place);
+        const int64_t last = ends[1];
+        NAME(sums) sums[4] = {0};
         int64_t entry = ends[0];
-        if (!whole && last - entry >= 16) {
-            NAME(sums) third = {0}, fourth = {0};
-            for (; entry + 3 < last; entry += 4)
-                ADD(even, 0), ADD(odd, 1), ADD(third, 2), ADD(fourth, 3);
-            for (int c = 0; c < channels; c++)
-                even.narrow[c] += third.narrow[c], odd.narrow[c] += fourth.narrow[c];
-        }
-        for (; entry + 1 < last; entry += 2)
-            ADD(even, 0), ADD(odd, 1);
+        for (; entry + 3 < last; entry += 4)
+            ADD_OF_FOUR(0), ADD_OF_FOUR(1), ADD_OF_FOUR(2), ADD_OF_FOUR(3);
         if (entry < last)
-            ADD(even, 0);
-        for (int c = 0; c < channels; c++) {
-            for (int i = 0; whole && i < WIDES; i++) {
-                real *to = job->to[c].whole + line * PANEL + i * BL_WIDE;
-                const wide sum = even.whole[c][i] + odd.whole[c][i];
-                wide_store(to, job->adds ? wide_load(to) + sum : sum);
-            }
-            if (NARROW) {
-                NAME(slim) *to = (NAME(slim) *)job->to[c].narrow + line;
-                const NAME(slim) sum = even.narrow[c] + odd.narrow[c];
-                *to = job->adds ? *to + sum : sum;
-            }
-        }
+            ADD(0, wide_of(value[entry]));
+        if (entry + 1 < last)
+            ADD(1, wide_of(value[entry + 1]));
+        if (entry + 2 < last)
+            ADD(2, wide_of(value[entry + 2]));
+        NAME(add_to_line)
+        (to, is_short || matrix.line ? matrix.line[place] : place - first, sums, whole, channels);
     }
 }
 
 BL_INLINE void NAME(gather_panels)(const gathering *job, bool whole)
 {
-    if (job->channels == 2 && job->matrix.short_index)
-        NAME(gather_lines)(job, whole, 2, true);
+    if (job->channels == 2 && job->matrix->short_index)
+        NAME(gather_runs)(job, whole, 2, true);
     else if (job->channels == 2)
-        NAME(gather_lines)(job, whole, 2, false);
-    else if (job->matrix.short_index)
-        NAME(gather_lines)(job, whole, 1, true);
+        NAME(gather_runs)(job, whole, 2, false);
+    else if (job->matrix->short_index)
+        NAME(gather_runs)(job, whole, 1, true);
     else
-        NAME(gather_lines)(job, whole, 1, false);
+        NAME(gather_runs)(job, whole, 1, false);
 }
 
 static void NAME(gather)(const gathering *job, bool whole)
@@ -116,5 +119,6 @@ static void NAME(scatter)(const scattering *job, bool whole)
 }
 
 #undef ADD
+#undef ADD_OF_FOUR
 #undef NAME
 #undef NARROW

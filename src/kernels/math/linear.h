@@ -232,17 +232,3 @@ BL_INLINE real bl_entry_weight(const bl_linear_pass *pass, real entry)
 {
     return pass->kind == BL_PASS_DIAGONAL ? entry * entry : entry;
 }
-
-/* The first place in [first, last) whose index is `wanted` or more; `last` if there is none. */
-BL_INLINE int64_t bl_first_at_least(const int32_t *index, int64_t first, int64_t last,
-                                    int64_t wanted)
-{
-    while (first < last) {
-        const int64_t middle = first + (last - first) / 2;
-        if (index[middle] < wanted)
-            first = middle + 1;
-        else
-            last = middle;
-    }
-    return first;
-}

@@ -176,43 +176,67 @@ typedef struct {
 typedef struct {
     const int64_t *offsets;
     const int32_t *index;
-    const uint16_t *short_index; /* on the CPU, where they fit; `index` may then be NULL */
     const void *value;
 } bl_sparse_lines;
 
+/* The first place in [first, last) whose index is `wanted` or more; `last` if there is none. */
+BL_INLINE int64_t bl_first_at_least(const int32_t *index, int64_t first, int64_t last,
+                                    int64_t wanted)
+{
+    while (first < last) {
+        const int64_t middle = first + (last - first) / 2;
+        if (index[middle] < wanted)
+            first = middle + 1;
+        else
+            last = middle;
+    }
+    return first;
+}
+
 enum {
     BL_SPARSE_PANEL = 16,   /* a last panel that is narrower is a power of two wide */
-    BL_SPARSE_RANGE = 1024, /* the most columns in a tile */
+    BL_SPARSE_RANGE = 1024, /* the most lines in a block */
     BL_LONG_LINE = 512,     /* a GPU block shares a longer line */
     BL_SHORT_LINE = 16      /* a warp shares a longer one */
 };
 
+/* Neighbouring lines that one CPU task sums, and the runs that hold their entries. */
 typedef struct {
-    int64_t first, last;
-} bl_column_tile;
+    int64_t first, last, first_run, last_run;
+} bl_sparse_block;
+
+/* Lines cut into runs for the CPU. Within a block, runs that gather from the same stretch lie
+ * together, so that it stays in the first cache, and runs of one length do, so that loops are
+ * predicted. */
+typedef struct {
+    const bl_sparse_block *blocks;
+    int64_t count; /* of blocks */
+    bl_sparse_lines runs;
+    const uint16_t *short_index; /* in place of runs.index, where they fit */
+    const uint16_t *line;        /* by run: its line, counted from the block's first */
+} bl_sparse_blocks;
 
 /* Scratch: bl_sparse_scratch_reals(). */
 typedef struct {
     bl_linear_pass pass;
-    bl_sparse_lines rows; /* all stored rows */
-    double row_entries;   /* on average */
+    double row_entries; /* on average */
 
-    /* The rest serves a pass that has all training and validation rows as one agent's. In any other
+    /* Whether the pass has all training and validation rows as one agent's. In any other backward
      * pass, each agent's rows are added up one by one. */
     bool by_columns;
-    bl_sparse_lines columns[2];              /* by part, and sorted from long to short */
-    int64_t long_columns, longer_than_short; /* how many there are */
+    bl_sparse_lines rows; /* all stored rows; the CPU has them only where `sides` is 0 */
 
-    /* On the CPU, the columns are cut into tiles, and the tiles dealt to sides. A thread that keeps
-     * to one side, or one panel, in both directions shares no weights with other cores. */
-    int sides; /* 0: the weights are few, and the forward pass takes whole rows */
-    bl_sparse_lines side_rows[2];
-    const bl_column_tile *tiles; /* side by side, with as many for each */
-    int64_t tile_count;
+    /* On the CPU, a pass over whole sets reads blocks. The blocks of columns are dealt to sides: a
+     * thread that keeps to one side, or one panel, in both directions shares no weights. */
+    int sides;
+    bl_sparse_blocks row_blocks[2][2]; /* by part and side; a part's are alike in their lines */
+    bl_sparse_blocks column_blocks[2]; /* by part; alike in their lines, and side after side */
     int64_t range; /* where rows are added up one by one: the features summed at a time */
 
-    /* On the GPU, cuSPARSE scores the test rows. Its reproducible product wants each entry's row.
-     */
+    /* The rest is the GPU's. */
+    bl_sparse_lines columns[2];              /* by part, and sorted from long to short */
+    int64_t long_columns, longer_than_short; /* how many there are */
+    /* cuSPARSE scores the test rows. Its reproducible product wants each entry's row. */
     const int32_t *test_row; /* by entry, from the first test row; NULL in any other pass */
     int64_t first_test_entry, test_entries;
 } bl_sparse_pass_args;
@@ -230,17 +254,18 @@ BL_INLINE int64_t bl_residual_width(const bl_linear_pass *pass)
 }
 
 /* The most classes that the CPU takes at a time. */
-BL_INLINE int64_t bl_sweep_width(const bl_linear_pass *pass)
+BL_INLINE int64_t bl_sweep_width(bl_weight_layout layout)
 {
-    return bl_min_int(pass->layout.width, BL_SPARSE_PANEL + pass->layout.width % BL_SPARSE_PANEL);
+    return bl_min_int(layout.width, BL_SPARSE_PANEL + layout.width % BL_SPARSE_PANEL);
 }
 
-/* A CPU thread's own: a tile of sums or of logits for each channel, or the sums of a range. */
+/* A CPU thread's own: a block of sums or a tile of logits for each channel, or the sums of a range.
+ */
 BL_INLINE int64_t bl_sparse_thread_reals(const bl_sparse_pass_args *args)
 {
     const int64_t tile =
         bl_max_int(BL_SPARSE_RANGE * 2 * BL_SPARSE_PANEL, 32 * args->pass.layout.width);
-    return bl_max_int(BL_LANES * tile, args->range * bl_sweep_width(&args->pass));
+    return bl_max_int(BL_LANES * tile, args->range * bl_sweep_width(args->pass.layout));
 }
 
 /* The residuals of all channels, or one side's share of their logits. */

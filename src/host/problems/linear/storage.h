@@ -41,3 +41,5 @@ typedef struct {
 } bl_linear_storage;
 
 extern const bl_linear_storage bl_sparse_storage, bl_dense_storage;
+
+bl_status bl_sparse_arrange(bl_linear_rows *rows, bl_error *err);
