@@ -24,6 +24,12 @@ typedef struct {
     int64_t pitch;
 } part_task;
 
+/* In shared memory, since the products need every register. */
+typedef struct {
+    int64_t agent;
+    part_task parts[2];
+} block_task;
+
 BL_DEVICE_FUNCTION part_task part_task_of(const bl_dense_pass_args *args, bl_part part,
                                           int64_t agent, int64_t slice, logit_space space)
 {
@@ -110,22 +116,30 @@ BL_DEVICE_FUNCTION void forward_group(const bl_dense_pass_args *args, const part
     }
 }
 
-/* The warps take turns at the groups of rows and classes, and `turn` counts on between calls. */
+/* The warps take turns at the groups of rows and classes, channel by channel. */
 template <typename Entry, int CLASSES>
-BL_DEVICE_FUNCTION void go_forward(const bl_dense_pass_args *args, int64_t agent, int channel,
-                                   const part_task &task, unsigned &turn)
+BL_DEVICE_FUNCTION void go_forward(const bl_dense_pass_args *args, const block_task &task)
 {
-    const bl_weight_layout &layout = args->pass.layout;
-    const real *weights = bl_row(args->pass.channel[channel].in, agent);
-    for (int first = 0; first < task.places.count; first += ROWS)
-        for (int c = 0; c < layout.classes; c += CLASSES) {
-            turn = (turn + 1) * BL_WARP < blockDim.x ? turn + 1 : 0;
-            if (turn == threadIdx.x / BL_WARP)
-                forward_group<Entry, CLASSES>(args, task, first, weights + c * layout.features,
-                                              (int)bl_min_int(CLASSES, layout.classes - c),
-                                              task.logits +
-                                                  (channel * layout.classes + c) * task.pitch);
-        }
+    const bl_linear_pass *pass = &args->pass;
+    for (unsigned turn = threadIdx.x / BL_WARP;; turn += blockDim.x / BL_WARP) {
+        const unsigned classes = (unsigned)pass->layout.classes;
+        const unsigned class_groups = (classes + CLASSES - 1) / CLASSES;
+        const unsigned lower = (unsigned)bl_div_up(task.parts[BL_LOWER_ROWS].places.count, ROWS);
+        const unsigned groups =
+            lower + (unsigned)bl_div_up(task.parts[BL_UPPER_ROWS].places.count, ROWS);
+        if (turn / class_groups >= groups * pass->channels)
+            return;
+        const unsigned c = turn % class_groups * CLASSES, group = turn / class_groups % groups;
+        const int channel = turn / class_groups >= groups;
+        const bl_part part = group < lower ? BL_LOWER_ROWS : BL_UPPER_ROWS;
+        const part_task &own = task.parts[part];
+        if (bl_goes_forward(pass, channel, part))
+            forward_group<Entry, CLASSES>(args, own, (group < lower ? group : group - lower) * ROWS,
+                                          bl_row(pass->channel[channel].in, task.agent) +
+                                              c * pass->layout.features,
+                                          (int)bl_min_int(CLASSES, classes - c),
+                                          own.logits + (channel * classes + c) * own.pitch);
+    }
 }
 
 /* A thread for each row. The residuals that fill the last quad of rows are 0. */
@@ -173,100 +187,83 @@ BL_DEVICE_FUNCTION void go_backward(const bl_dense_pass_args *args, const part_t
     }
 }
 
-/* One thread's share in ending an agent's backward pass, a quad of features at a time. */
-typedef struct {
-    const bl_linear_pass *pass;
-    int64_t agent;
-    double norm2[BL_LANES + 1]; /* the channels', then that of dx */
-    quad cross;                 /* the sum over classes of y v */
-} ending;
-
-/* The channels' inputs for up to CLASSES classes. They are loaded together, since a load that
- * follows a store would wait for its turn. */
-template <int CLASSES> using class_inputs = quad[BL_LANES][CLASSES];
-
+/* Ends one channel's backward pass for a quad of features in `count` classes, and gives the squared
+ * norm of the output. The inputs are loaded first, since a load that follows a store would wait. */
 template <int CLASSES>
-BL_DEVICE_FUNCTION void load_inputs(ending &end, int64_t first, int count, int64_t feature,
-                                    class_inputs<CLASSES> &inputs)
+BL_DEVICE_FUNCTION double finish_classes(const bl_linear_pass *pass, int channel, int64_t agent,
+                                         int64_t first_place, int count, quad ridge,
+                                         const quad (&sums)[CLASSES])
 {
-    const bl_linear_pass *pass = end.pass;
+    const bl_finish finish = bl_finish_of(pass, channel, agent);
+    quad inputs[CLASSES] = {};
 #pragma unroll
-    for (int c = 0; c < CLASSES; c++) {
+    for (int c = 0; c < CLASSES; c++)
+        if (c < count && pass->kind != BL_PASS_DIAGONAL)
+            inputs[c] = load_quad(finish.in + first_place + c * pass->layout.features);
+    double norm2 = 0;
 #pragma unroll
-        for (int channel = 0; channel < BL_LANES; channel++) {
-            const real *in = bl_row(pass->channel[channel].in, end.agent);
-            inputs[channel][c] = in && c < count
-                                     ? load_quad(in + (first + c) * pass->layout.features + feature)
-                                     : quad{};
-        }
-        end.cross = end.cross + inputs[0][c] * inputs[1][c];
+    for (int c = 0; c < CLASSES && c < count; c++) {
+        const int64_t place = first_place + c * pass->layout.features;
+        quad result; /* the last value stored is that of `out` */
+        const auto load = [&](const real *from) {
+            return from == finish.in + place ? inputs[c] : load_quad(from);
+        };
+        const auto store = [&](real *to, quad value) { store_quad(to, result = value); };
+        BL_FINISH_WEIGHTS(quad, load, store, pass->kind, finish, place, sums[c], ridge);
+        if (pass->channel[channel].norm2.data)
+            norm2 += square_of(result);
     }
+    return norm2;
 }
 
-BL_DEVICE_FUNCTION void finish_weights(ending &end, int channel, int64_t c, int64_t feature,
-                                       quad input, quad ridge, quad sum)
+/* The same for dx. */
+BL_DEVICE_FUNCTION double finish_dx(const bl_linear_pass *pass, int64_t agent, int64_t feature,
+                                    quad ridge)
 {
-    const bl_linear_pass *pass = end.pass;
-    const bl_finish finish = bl_finish_of(pass, channel, end.agent);
-    const int64_t place = c * pass->layout.features + feature;
-    quad result; /* the last value stored is that of `out` */
-    const auto load = [&](const real *from) {
-        return from == finish.in + place ? input : load_quad(from);
-    };
-    const auto store = [&](real *to, quad value) { store_quad(to, result = value); };
-    BL_FINISH_WEIGHTS(quad, load, store, pass->kind, finish, place, sum, ridge);
-    if (pass->channel[channel].norm2.data)
-        end.norm2[channel] += square_of(result);
-}
-
-BL_DEVICE_FUNCTION void finish_dx(ending &end, int64_t feature, quad ridge)
-{
-    if (!end.pass->dx.data)
-        return;
-    const quad dx = (real)-1 * ridge * end.cross;
-    store_quad(bl_row(end.pass->dx, end.agent) + feature, dx);
-    end.norm2[BL_LANES] += square_of(dx);
-    end.cross = {};
-}
-
-BL_DEVICE_FUNCTION void finish_norms(const ending &end)
-{
-#pragma unroll
-    for (int k = 0; k <= BL_LANES; k++) {
-        double *out = k < BL_LANES ? end.pass->channel[k].norm2.data : end.pass->dx_norm2.data;
-        const double total = out ? bl_block_sum(end.norm2[k]) : 0;
-        if (out && threadIdx.x == 0)
-            out[end.agent] = total;
+    const real *y = bl_row(pass->channel[0].in, agent), *v = bl_row(pass->channel[1].in, agent);
+    quad cross = {};
+#pragma unroll MANY
+    for (int64_t c = 0; c < pass->layout.classes; c++) {
+        const int64_t place = c * pass->layout.features + feature;
+        cross = cross + load_quad(y + place) * load_quad(v + place);
     }
+    const quad dx = (real)-1 * ridge * cross;
+    store_quad(bl_row(pass->dx, agent) + feature, dx);
+    return square_of(dx);
+}
+
+BL_DEVICE_FUNCTION void store_norm2(bl_num out, int64_t agent, double part)
+{
+    const double total = out.data ? bl_block_sum(part) : 0;
+    if (out.data && threadIdx.x == 0)
+        out.data[agent] = total;
 }
 
 /* Ends the agent's pass. add_sums(channel, first class, count, feature, sums) gives rows^T R. */
 template <int CLASSES, typename Source>
-BL_DEVICE_FUNCTION void finish_agent(const bl_linear_pass *pass, int64_t agent, Source add_sums)
+BL_DEVICE_FUNCTION void finish_agent(const bl_linear_pass *pass, const int64_t &agent,
+                                     Source add_sums)
 {
-    ending end = {pass, agent};
-    for (int64_t j = threadIdx.x * QUAD; j < pass->layout.features; j += blockDim.x * QUAD) {
+    const int64_t classes = pass->layout.classes, features = pass->layout.features;
+    double norm2[BL_LANES] = {}, dx_norm2 = 0;
+    for (int64_t j = threadIdx.x * QUAD; j < features; j += blockDim.x * QUAD) {
         const quad ridge = load_quad(bl_row(pass->ridge, agent) + j);
-        for (int64_t first = 0; first < pass->layout.classes; first += CLASSES) {
-            const int count = (int)bl_min_int(CLASSES, pass->layout.classes - first);
-            class_inputs<CLASSES> inputs;
-            load_inputs<CLASSES>(end, first, count, j, inputs);
+        if (pass->dx.data)
+            dx_norm2 += finish_dx(pass, agent, j, ridge);
 #pragma unroll
-            for (int channel = 0; channel < BL_LANES; channel++) {
-                if (!pass->channel[channel].out.data)
-                    continue;
+        for (int channel = 0; channel < BL_LANES; channel++)
+            for (int64_t first = 0; pass->channel[channel].out.data && first < classes;
+                 first += CLASSES) {
+                const int count = (int)bl_min_int(CLASSES, classes - first);
                 quad sums[CLASSES] = {};
                 add_sums(channel, first, count, j, sums);
-#pragma unroll
-                for (int c = 0; c < CLASSES; c++)
-                    if (c < count)
-                        finish_weights(end, channel, first + c, j, inputs[channel][c], ridge,
-                                       sums[c]);
+                norm2[channel] +=
+                    finish_classes(pass, channel, agent, first * features + j, count, ridge, sums);
             }
-        }
-        finish_dx(end, j, ridge);
     }
-    finish_norms(end);
+    store_norm2(pass->channel[0].norm2, agent, norm2[0]);
+    store_norm2(pass->channel[1].norm2, agent, norm2[1]);
+    store_norm2(pass->dx_norm2, agent, dx_norm2);
 }
 
 /* Stores what add_sums gives, for finish_kernel. */
@@ -293,24 +290,21 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
 {
     const bl_linear_pass *pass = &args.pass;
     const int64_t agent = blockIdx.x / (unsigned)args.slices;
-    const int64_t slice = blockIdx.x % (unsigned)args.slices;
+    const unsigned slice = blockIdx.x % (unsigned)args.slices;
     if (args.slices == 1) {
         prefetch_row(pass->channel[0].in, agent);
         prefetch_row(pass->channel[1].in, agent);
         prefetch_row(pass->ridge, agent);
     }
-    __shared__ part_task tasks[2]; /* the products need every register */
-    if (threadIdx.x < 2)
-        tasks[threadIdx.x] = part_task_of(&args, (bl_part)threadIdx.x, agent, slice, space);
+    __shared__ block_task task;
+    if (threadIdx.x == 0)
+        task = {agent,
+                {part_task_of(&args, BL_LOWER_ROWS, agent, slice, space),
+                 part_task_of(&args, BL_UPPER_ROWS, agent, slice, space)}};
     __syncthreads();
-
-    unsigned turn = 0;
-#pragma unroll 1
-    for (int k = 0; k < 2 * BL_LANES; k++)
-        if (bl_goes_forward(pass, k / 2, (bl_part)(k % 2)))
-            go_forward<Entry, CLASSES>(&args, agent, k / 2, tasks[k % 2], turn);
+    go_forward<Entry, CLASSES>(&args, task);
     __syncthreads();
-    find_residuals(pass, agent, tasks[BL_LOWER_ROWS], tasks[BL_UPPER_ROWS]);
+    find_residuals(pass, task.agent, task.parts[BL_LOWER_ROWS], task.parts[BL_UPPER_ROWS]);
     __syncthreads();
 
     const auto add_sums = [&](int channel, int64_t first, int count, int64_t j,
@@ -318,8 +312,8 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
 #pragma unroll 1
         for (int part = 0; part < 2; part++)
             if (bl_goes_backward(pass, channel, (bl_part)part))
-                go_backward<Entry>(&args, tasks[part], j, channel * pass->layout.classes + first,
-                                   count, sums);
+                go_backward<Entry>(&args, task.parts[part], j,
+                                   channel * pass->layout.classes + first, count, sums);
 #pragma unroll
         for (int c = 0; c < CLASSES; c++)
             sums[c] = unit_of<Entry>() * sums[c];
@@ -327,7 +321,7 @@ static __global__ void __launch_bounds__(MOST_THREADS, sizeof(real) == 4 ? 2 : 1
     if (partials)
         leave_sums<CLASSES>(pass, partials + blockIdx.x * bl_dense_sum_reals(pass), add_sums);
     else if (pass->kind != BL_PASS_SCORE)
-        finish_agent<CLASSES>(pass, agent, add_sums);
+        finish_agent<CLASSES>(pass, task.agent, add_sums);
 }
 
 static __global__ void __launch_bounds__(MOST_THREADS)

@@ -101,12 +101,12 @@ BL_DEVICE_FUNCTION void join(pack<SIZE> (&sums)[BL_LANES], share mine, int membe
 }
 
 /* Calls function<SIZE> for each panel, with the widest pack that fits it. */
-#define FOR_PANELS(pass, function, ...)                                     \
-    for (int64_t first = 0; first < (pass)->layout.width; first += PANEL) { \
-        if (panel_width(pass, first) >= PACK)                               \
-            function<PACK>(first, __VA_ARGS__);                             \
-        else                                                                \
-            function<1>(first, __VA_ARGS__);                                \
+#define FOR_PANELS(pass, function, ...)                                 \
+    for (int first = 0; first < (pass)->layout.width; first += PANEL) { \
+        if (panel_width(pass, first) >= PACK)                           \
+            function<PACK>(first, __VA_ARGS__);                         \
+        else                                                            \
+            function<1>(first, __VA_ARGS__);                            \
     }
 
 BL_DEVICE_FUNCTION int64_t stored_row(const bl_linear_pass *pass, int64_t place)
@@ -115,8 +115,8 @@ BL_DEVICE_FUNCTION int64_t stored_row(const bl_linear_pass *pass, int64_t place)
 }
 
 template <int SIZE>
-BL_DEVICE_FUNCTION void row_panel(int64_t first, const bl_sparse_pass_args &args, real *scratch,
-                                  bl_part part, int64_t agent, int64_t place, int members)
+BL_DEVICE_FUNCTION void row_panel(int first, const bl_sparse_pass_args &args, real *scratch,
+                                  const bl_row_tile &rows, int row, int members)
 {
     const bl_linear_pass *pass = &args.pass;
     const int width = panel_width(pass, first);
@@ -125,15 +125,16 @@ BL_DEVICE_FUNCTION void row_panel(int64_t first, const bl_sparse_pass_args &args
     pack<SIZE> sums[BL_LANES] = {};
 #pragma unroll
     for (int c = 0; c < BL_LANES; c++)
-        if (bl_goes_forward(pass, c, part))
-            from[c] = {bl_row(pass->channel[c].in, agent) + first * pass->layout.features, width};
-    gather(args.rows, stored_row(pass, place), from, mine, false, sums);
+        if (bl_goes_forward(pass, c, rows.part))
+            from[c] = {bl_row(pass->channel[c].in, rows.agent) + first * pass->layout.features,
+                       width};
+    gather(args.rows, stored_row(pass, rows.place + row), from, mine, false, sums);
     join(sums, mine, members);
     /* A channel that does not go forward gets zeros, which its padding must hold. */
 #pragma unroll
     for (int k = 0; k < BL_LANES * SIZE; k++)
         if (mine.slot == 0 && k / SIZE < pass->channels)
-            by_place(pass, scratch, k / SIZE, place)[first + mine.offset + k % SIZE] =
+            by_place(pass, scratch, k / SIZE, rows.place + row)[first + mine.offset + k % SIZE] =
                 sums[k / SIZE].at[k % SIZE];
 }
 
@@ -144,7 +145,8 @@ BL_DEVICE_FUNCTION bool is_long_row(const bl_sparse_pass_args &args, int64_t pla
 }
 
 /* A thread per row goes over its classes several times, so few classes move to shared memory. */
-BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, real *scratch, bl_row_tile rows)
+BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, real *scratch,
+                                       const bl_row_tile &rows)
 {
     enum { MOST_WIDTH = 128 };
     __shared__ real near[BL_LANES][WARPS * MOST_WIDTH];
@@ -168,34 +170,56 @@ BL_DEVICE_FUNCTION void find_residuals(const bl_linear_pass *pass, real *scratch
             by_place(pass, scratch, c, rows.place)[k] = near[c][k];
 }
 
-/* A block takes WARPS neighbouring places of one list: a warp each, then the long ones together. */
-static __global__ void __launch_bounds__(THREADS, 3)
-    forward(BL_ARGS(bl_sparse_pass_args) args, real *scratch, int64_t lower_tiles, int64_t tiles)
+/* A block takes WARPS neighbouring places of one list. */
+BL_DEVICE_FUNCTION bl_row_tile rows_of_block(const bl_selection &rows, unsigned lower_tiles,
+                                             unsigned tiles)
 {
-    const bl_linear_pass *pass = &args.pass;
     const int64_t agent = blockIdx.x / tiles, tile = blockIdx.x % tiles;
     const bl_part part = tile < lower_tiles ? BL_LOWER_ROWS : BL_UPPER_ROWS;
-    const int64_t *ends = pass->rows.offsets[part] + agent;
+    const int64_t *ends = rows.offsets[part] + agent;
     const int64_t start = ends[0] + (part == BL_LOWER_ROWS ? tile : tile - lower_tiles) * WARPS;
-    const int64_t end = bl_min_int(start + WARPS, ends[1]), own = start + threadIdx.x / BL_WARP;
-    const bool gathers = !args.test_row;
-    if (gathers && own < end && !is_long_row(args, own))
-        FOR_PANELS(pass, row_panel, args, scratch, part, agent, own, BL_WARP)
-    for (int64_t place = start; gathers && place < end; place++)
-        if (is_long_row(args, place))
-            FOR_PANELS(pass, row_panel, args, scratch, part, agent, place, THREADS)
-    __syncthreads();
-    find_residuals(pass, scratch, {part, agent, start, end - start, {}, 1});
+    return {part, agent, start, bl_min_int(WARPS, ends[1] - start), {}, 1};
 }
 
-BL_DEVICE_FUNCTION void finish_weight(const bl_linear_pass *pass, const bl_finish &finish,
-                                      int64_t place, real sum, real ridge)
+/* A warp for each row, then all together for each long one. */
+static __global__ void __launch_bounds__(THREADS, 3)
+    forward(BL_ARGS(bl_sparse_pass_args) args, real *scratch, unsigned lower_tiles, unsigned tiles)
 {
-    BL_FINISH_WEIGHTS(real, wide_load, wide_store, pass->kind, finish, place, sum, ridge);
+    __shared__ bl_row_tile rows; /* the gathers need every register */
+    if (threadIdx.x == 0)
+        rows = rows_of_block(args.pass.rows, lower_tiles, tiles);
+    __syncthreads();
+    const int own = (int)threadIdx.x / BL_WARP;
+    if (!args.test_row && own < rows.count && !is_long_row(args, rows.place + own))
+        FOR_PANELS(&args.pass, row_panel, args, scratch, rows, own, BL_WARP)
+    for (int row = 0; !args.test_row && row < rows.count; row++)
+        if (is_long_row(args, rows.place + row))
+            FOR_PANELS(&args.pass, row_panel, args, scratch, rows, row, THREADS)
+    __syncthreads();
+    find_residuals(&args.pass, scratch, rows);
+}
+
+/* Ends the backward pass for the weights from `place` on. They go through registers, so that they
+ * move in whole packs. */
+template <int SIZE>
+BL_DEVICE_FUNCTION void finish_pack(bl_pass_kind kind, bl_finish finish, int64_t place,
+                                    pack<SIZE> sums, real ridge)
+{
+    pack<SIZE> *in = (pack<SIZE> *)(finish.in + place), *out = (pack<SIZE> *)(finish.out + place);
+    const bool coasts = kind == BL_PASS_DESCEND && in != out;
+    pack<SIZE> look = *in, iterate = coasts ? *out : look;
+    finish.in = look.at;
+    finish.out = iterate.at;
+#pragma unroll
+    for (int i = 0; i < SIZE; i++)
+        BL_FINISH_WEIGHTS(real, wide_load, wide_store, kind, finish, i, sums.at[i], ridge);
+    if (coasts)
+        *in = look;
+    *out = iterate;
 }
 
 template <int SIZE>
-BL_DEVICE_FUNCTION void column_panel(int64_t first, const bl_sparse_pass_args &args, real *scratch,
+BL_DEVICE_FUNCTION void column_panel(int first, const bl_sparse_pass_args &args, real *scratch,
                                      int64_t column, bool exists, int members)
 {
     const bl_linear_pass *pass = &args.pass;
@@ -216,24 +240,9 @@ BL_DEVICE_FUNCTION void column_panel(int64_t first, const bl_sparse_pass_args &a
     const int64_t place = first * pass->layout.features + column * width + mine.offset;
     const real ridge = bl_row(pass->ridge, 0)[column];
 #pragma unroll
-    for (int c = 0; c < BL_LANES; c++) {
-        if (c >= pass->channels)
-            continue;
-        /* Through registers, so that the weights move in whole packs. */
-        bl_finish finish = bl_finish_of(pass, c, 0);
-        pack<SIZE> *in = (pack<SIZE> *)(finish.in + place),
-                   *out = (pack<SIZE> *)(finish.out + place);
-        const bool coasts = pass->kind == BL_PASS_DESCEND && in != out;
-        pack<SIZE> look = *in, iterate = coasts ? *out : look;
-        finish.in = look.at;
-        finish.out = iterate.at;
-#pragma unroll
-        for (int i = 0; i < SIZE; i++)
-            finish_weight(pass, finish, i, sums[c].at[i], ridge);
-        if (coasts)
-            *in = look;
-        *out = iterate;
-    }
+    for (int c = 0; c < BL_LANES; c++)
+        if (c < pass->channels)
+            finish_pack(pass->kind, bl_finish_of(pass, c, 0), place, sums[c], ridge);
 }
 
 /* The long columns come first, so that the blocks that take longest start first. */
@@ -253,62 +262,112 @@ static __global__ void __launch_bounds__(THREADS)
     FOR_PANELS(&args.pass, column_panel, args, scratch, column, column < end, members)
 }
 
-enum { RANGE = 256 };
+/* Without the transpose, a thread takes one feature through all of an agent's rows, in batches.
+ * This is where each row of a batch meets each warp's features. */
+struct meetings {
+    unsigned features[WARPS][THREADS]; /* a bit for each that the row has */
+    const real *values[WARPS][THREADS];
+};
 
-/* Adds the rows of one list to the sums of a range of features. The threads find where a batch of
- * rows meets the range; then a row's entries, which are distinct features, are added at once. */
-BL_DEVICE_FUNCTION void add_rows(const bl_sparse_pass_args &args, const real *residuals,
-                                 const int64_t *ends, int64_t start, int width, real *sums)
+/* A thread for each row. `start` is the block's first feature. */
+BL_DEVICE_FUNCTION void find_meetings(const bl_sparse_pass_args &args, int64_t place, bool exists,
+                                      int64_t start, meetings &met)
 {
-    __shared__ int64_t first_entry[THREADS];
-    __shared__ int entries[THREADS];
-    const bl_linear_pass *pass = &args.pass;
-    for (int64_t batch = ends[0]; batch < ends[1]; batch += THREADS) {
-        const int count = (int)bl_min_int(THREADS, ends[1] - batch);
-        if ((int)threadIdx.x < count) {
-            const int64_t *row = args.rows.offsets + stored_row(pass, batch + threadIdx.x);
-            const int64_t first = bl_first_at_least(args.rows.index, row[0], row[1], start);
-            first_entry[threadIdx.x] = first;
-            entries[threadIdx.x] =
-                (int)(bl_first_at_least(args.rows.index, first, row[1], start + RANGE) - first);
-        }
-        __syncthreads();
-        for (int row = 0; row < count; row++) {
-            if (entries[row] == 0)
-                continue;
-            for (int k = (int)threadIdx.x; k < entries[row] * width; k += THREADS) {
-                const int64_t entry = first_entry[row] + k / width;
-                sums[(args.rows.index[entry] - start) * width + k % width] +=
-                    bl_entry_weight(pass, ((const real *)args.rows.value)[entry]) *
-                    residuals[(batch + row) * bl_residual_width(pass) + k % width];
-            }
-            __syncthreads();
-        }
-        __syncthreads();
+    const int64_t *ends = exists ? args.rows.offsets + stored_row(&args.pass, place) : nullptr;
+    const int64_t last = exists ? ends[1] : 0;
+    int64_t entry = exists ? bl_first_at_least(args.rows.index, ends[0], last, start) : 0;
+    for (int warp = 0; warp < WARPS; warp++) {
+        met.values[warp][threadIdx.x] = (const real *)args.rows.value + entry;
+        unsigned features = 0;
+        for (; entry < last && args.rows.index[entry] < start + (warp + 1) * BL_WARP; entry++)
+            features |= 1U << args.rows.index[entry] % BL_WARP;
+        met.features[warp][threadIdx.x] = features;
     }
 }
 
-static __global__ void __launch_bounds__(THREADS)
-    backward_by_rows(BL_ARGS(bl_sparse_pass_args) args, real *scratch, int64_t ranges)
+/* Adds the `count` rows of a batch to this thread's sums. Rows go in groups whose loads overlap. */
+template <int SIZE, int PACKS>
+BL_DEVICE_FUNCTION void add_rows(const bl_linear_pass *pass, const meetings &met, int count,
+                                 const real *residuals, int width, pack<SIZE> (&sums)[PACKS])
 {
-    __shared__ real sums[RANGE * PANEL];
-    const bl_linear_pass *pass = &args.pass;
-    const int64_t agent = blockIdx.x / ranges, start = blockIdx.x % ranges * RANGE;
-    const int count = (int)bl_min_int(RANGE, pass->layout.features - start);
-    for (int64_t first = 0; first < pass->layout.width; first += PANEL)
-        for (int c = 0; c < pass->channels; c++) {
-            const int width = panel_width(pass, first);
-            for (int k = (int)threadIdx.x; k < count * width; k += THREADS)
-                sums[k] = 0;
-            for (int part = 0; part < 2; part++)
-                if (bl_goes_backward(pass, c, (bl_part)part))
-                    add_rows(args, by_place(pass, scratch, c, 0) + first,
-                             pass->rows.offsets[part] + agent, start, width, sums);
-            const bl_finish finish = bl_finish_of(pass, c, agent);
-            for (int k = (int)threadIdx.x; k < count * width; k += THREADS)
-                finish_weight(pass, finish, first * pass->layout.features + start * width + k,
-                              sums[k], bl_row(pass->ridge, agent)[start + k / width]);
+    enum { GROUP = 16 / sizeof(real) };
+    const unsigned warp = threadIdx.x / BL_WARP, own = 1U << threadIdx.x % BL_WARP;
+    for (int first = 0; first < count; first += GROUP) {
+        unsigned features[GROUP], any = 0;
+#pragma unroll
+        for (int r = 0; r < GROUP; r++)
+            any |= features[r] = met.features[warp][first + r];
+        if (!(any & own))
+            continue;
+        real values[GROUP] = {};
+        pack<SIZE> read[GROUP][PACKS] = {};
+#pragma unroll
+        for (int r = 0; r < GROUP; r++) {
+            const real *row = residuals + (first + r) * bl_residual_width(pass);
+            if (features[r] & own)
+                values[r] = met.values[warp][first + r][__popc(features[r] & (own - 1))];
+#pragma unroll
+            for (int p = 0; p < PACKS; p++)
+                if (features[r] & own && p * SIZE < width)
+                    read[r][p] = ((const pack<SIZE> *)row)[p];
         }
+#pragma unroll
+        for (int r = 0; r < GROUP; r++)
+#pragma unroll
+            for (int k = 0; k < PACKS * SIZE; k++)
+                sums[k / SIZE].at[k % SIZE] +=
+                    bl_entry_weight(pass, values[r]) * read[r][k / SIZE].at[k % SIZE];
+    }
+}
+
+template <int SIZE>
+BL_DEVICE_FUNCTION void feature_panel(const bl_sparse_pass_args &args, real *scratch, int64_t agent,
+                                      int channel, int64_t first, int64_t start, meetings &met)
+{
+    enum { PACKS = (SIZE == PACK ? PANEL : PACK / 2) / SIZE };
+    const bl_linear_pass *pass = &args.pass;
+    const int width = panel_width(pass, first);
+    pack<SIZE> sums[PACKS] = {};
+    for (int part = 0; part < 2; part++) {
+        if (!bl_goes_backward(pass, channel, (bl_part)part))
+            continue;
+        const int64_t *ends = pass->rows.offsets[part] + agent;
+        for (int64_t batch = ends[0]; batch < ends[1]; batch += THREADS) {
+            const int count = (int)bl_min_int(THREADS, ends[1] - batch);
+            find_meetings(args, batch + threadIdx.x, (int)threadIdx.x < count, start, met);
+            __syncthreads();
+            add_rows(pass, met, count, by_place(pass, scratch, channel, batch) + first, width,
+                     sums);
+            __syncthreads();
+        }
+    }
+    const int64_t feature = start + threadIdx.x;
+    if (feature >= pass->layout.features)
+        return;
+    const bl_finish finish = bl_finish_of(pass, channel, agent);
+    const int64_t place = first * pass->layout.features + feature * width;
+#pragma unroll
+    for (int p = 0; p < PACKS; p++)
+        if (p * SIZE < width)
+            finish_pack(pass->kind, finish, place + p * SIZE, sums[p],
+                        bl_row(pass->ridge, agent)[feature]);
+}
+
+/* A block takes THREADS features of one agent, panel and channel. The most frequent features come
+ * first, so that the blocks that take longest start first. */
+static __global__ void __launch_bounds__(THREADS)
+    backward_by_rows(BL_ARGS(bl_sparse_pass_args) args, real *scratch, unsigned panels)
+{
+    __shared__ meetings met;
+    const unsigned channels = args.pass.channels, agents = (unsigned)args.pass.rows.agents;
+    const int channel = (int)(blockIdx.x % channels);
+    const int64_t first = (int64_t)(blockIdx.x / channels % panels) * PANEL;
+    const unsigned task = blockIdx.x / channels / panels;
+    const int64_t agent = task % agents, start = (int64_t)(task / agents) * THREADS;
+    if (panel_width(&args.pass, first) >= PACK)
+        feature_panel<PACK>(args, scratch, agent, channel, first, start, met);
+    else
+        feature_panel<1>(args, scratch, agent, channel, first, start, met);
 }
 
 static void multiply_test_rows(bl_device *device, const bl_sparse_pass_args *args)
@@ -343,7 +402,7 @@ BL_KERNEL(sparse_pass)
         tiles[part] =
             bl_reads_part(pass, (bl_part)part) ? bl_div_up(pass->rows.longest[part], WARPS) : 0;
     bl_launch(device, forward, pass->rows.agents * (tiles[0] + tiles[1]), THREADS, 0, *args,
-              scratch, tiles[0], tiles[0] + tiles[1]);
+              scratch, (unsigned)tiles[0], (unsigned)(tiles[0] + tiles[1]));
     if (!pass->channel[0].out.data)
         return;
     if (args->by_columns) {
@@ -353,8 +412,9 @@ BL_KERNEL(sparse_pass)
         bl_launch(device, backward_by_columns, args->long_columns + warp_blocks + short_blocks,
                   THREADS, 0, *args, scratch, warp_blocks);
     } else {
-        const int64_t ranges = bl_div_up(pass->layout.features, RANGE);
-        bl_launch(device, backward_by_rows, pass->rows.agents * ranges, THREADS, 0, *args, scratch,
-                  ranges);
+        const int64_t panels = bl_div_up(pass->layout.width, PANEL);
+        const int64_t tasks = pass->rows.agents * bl_div_up(pass->layout.features, THREADS);
+        bl_launch(device, backward_by_rows, tasks * panels * pass->channels, THREADS, 0, *args,
+                  scratch, (unsigned)panels);
     }
 }
