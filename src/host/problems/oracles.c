@@ -245,11 +245,13 @@ void bl_descend(bl_problem *problem, bl_vec x, const bl_lane *lanes, int count, 
         return;
     for (int lane = 0; lane < count; lane++)
         charge_gradients(problem, lanes[lane].f, lanes[lane].g, steps);
-    if (problem->ops->descend && !needs_averaging(problem, x) && !needs_other_ranks(problem, x) &&
-        problem->ops->descend(problem, x, lanes, count, steps))
+    const bool fuses =
+        problem->ops->descend && !needs_averaging(problem, x) && !needs_other_ranks(problem, x);
+    if (fuses && problem->ops->descend(problem, x, lanes, count, steps))
         return;
     for (int lane = 0; lane < count; lane++)
-        descend(problem, x, lanes[lane], steps);
+        if (!(fuses && count > 1 && problem->ops->descend(problem, x, &lanes[lane], 1, steps)))
+            descend(problem, x, lanes[lane], steps);
 }
 
 void bl_directions(bl_problem *problem, bl_point at, bl_point d, const bl_num norm2[3])
