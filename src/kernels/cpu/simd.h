@@ -9,13 +9,15 @@
 
 #if defined(__AVX512F__)
 #define BL_WIDE_BYTES 64
-#define BL_SLEEF(name) BL_BY_PRECISION(Sleef_##name##f16_u10avx512f, Sleef_##name##d8_u10avx512f)
+#define BL_SLEEF(name, ulp) \
+    BL_BY_PRECISION(Sleef_##name##f16_##ulp##avx512f, Sleef_##name##d8_##ulp##avx512f)
 #elif defined(__AVX2__)
 #define BL_WIDE_BYTES 32
-#define BL_SLEEF(name) BL_BY_PRECISION(Sleef_##name##f8_u10avx2, Sleef_##name##d4_u10avx2)
+#define BL_SLEEF(name, ulp) \
+    BL_BY_PRECISION(Sleef_##name##f8_##ulp##avx2, Sleef_##name##d4_##ulp##avx2)
 #else
 #define BL_WIDE_BYTES 16
-#define BL_SLEEF(name) BL_BY_PRECISION(Sleef_##name##f4_u10, Sleef_##name##d2_u10)
+#define BL_SLEEF(name, ulp) BL_BY_PRECISION(Sleef_##name##f4_##ulp, Sleef_##name##d2_##ulp)
 #endif
 
 #if BL_REAL_BITS == 64
@@ -70,6 +72,14 @@ BL_INLINE void wide_stream_end(void)
  */
 #define BL_IS_HALF_WIDE(count) (__builtin_constant_p(count) && 2 * (count) == BL_WIDE)
 
+BL_INLINE wide_mask wide_lane_numbers(void)
+{
+    wide_mask lanes;
+    for (int lane = 0; lane < BL_WIDE; lane++)
+        lanes[lane] = lane;
+    return lanes;
+}
+
 /* The first `count` entries, which are at most BL_WIDE; the rest are 0. */
 BL_INLINE wide wide_load_part(const real *from, int64_t count)
 {
@@ -77,6 +87,11 @@ BL_INLINE wide wide_load_part(const real *from, int64_t count)
     if (BL_IS_HALF_WIDE(count))
         return (wide)_mm512_zextsi256_si512(_mm256_loadu_si256((const __m256i *)from));
     return BL_BY_PRECISION(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1U << count) - 1, from);
+#elif defined(__AVX2__)
+    if (BL_IS_HALF_WIDE(count))
+        return (wide)_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)from));
+    return BL_BY_PRECISION(_mm256_maskload_ps, _mm256_maskload_pd)(
+        from, (__m256i)(wide_lane_numbers() < (real_bits)count));
 #else
     wide value = {0};
     memcpy(&value, from, (size_t)count * sizeof(real));
@@ -91,8 +106,13 @@ BL_INLINE void wide_store_part(real *to, wide value, int64_t count)
         _mm256_storeu_ps((float *)to, _mm512_castps512_ps256((__m512)value));
     else
         BL_BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1U << count) - 1, value);
-#else
-    memcpy(to, &value, (size_t)count * sizeof(real));
+#else /* AVX2's masked store is slow on AMD's processors */
+#pragma GCC unroll 4
+    for (int64_t size = BL_WIDE, done = 0; size > 0; size /= 2)
+        if (count & size) {
+            memcpy(to + done, (const real *)&value + done, (size_t)size * sizeof(real));
+            done += size;
+        }
 #endif
 }
 
@@ -147,16 +167,21 @@ BL_INLINE wide wide_exp(wide x)
 #else
 BL_INLINE wide wide_exp(wide x)
 {
-    return BL_SLEEF(exp)(x);
+    return BL_SLEEF(exp, u10)(x);
 }
 #endif
 
 BL_INLINE wide wide_log(wide x)
 {
-    return BL_SLEEF(log)(x);
+    return BL_SLEEF(log, u10)(x);
 }
 
 BL_INLINE wide wide_log1p(wide x)
 {
-    return BL_SLEEF(log1p)(x);
+    return BL_SLEEF(log1p, u10)(x);
+}
+
+BL_INLINE wide wide_erfc(wide x)
+{
+    return BL_SLEEF(erfc, u15)(x);
 }

@@ -21,6 +21,7 @@ typedef bool wide_mask;
 #define wide_exp BL_MATH(exp)
 #define wide_log BL_MATH(log)
 #define wide_log1p BL_MATH(log1p)
+#define wide_erfc BL_MATH(erfc)
 
 #else
 #include "cpu/simd.h"
