@@ -54,10 +54,13 @@ BL_API bl_status bl_study_parse(bl_study *study, const char *text, bl_error *err
 BL_API bl_status bl_study_set(bl_study *study, const char *assignment, bl_error *err);
 
 enum {
-    BL_STUDY_OVERWRITE = 1,  /**< replace earlier results in the folder */
-    BL_STUDY_RESUME = 2,     /**< go on from them */
-    BL_STUDY_NO_REPORT = 4,  /**< leave out report.html, the tables and the figures */
-    BL_STUDY_MAY_DIVERGE = 8 /**< it is no failure if every run diverges or fails */
+    BL_STUDY_OVERWRITE = 1, /**< replace earlier results in the folder */
+    BL_STUDY_RESUME = 2,    /**< go on from them */
+    BL_STUDY_NO_REPORT = 4, /**< leave out report.html, the tables and the figures */
+    BL_STUDY_MAY_DIVERGE =
+        8, /**< it is no failure if runs diverge, or if any but the first is refused */
+    BL_STUDY_SCRATCH =
+        16 /**< the folder will be thrown away: no checkpoints, no waits for the disk */
 };
 
 /** Carries out every run into `folder`, as `bilevel run` does. Can return any status:

@@ -26,6 +26,8 @@ def shaped(value: Any, shape: Shape, what: str) -> Array:
     if value is None:
         raise TypeError(f"{what} is None, where numbers of shape {shape} are needed")
     array = np.asarray(value, dtype=np.float64, order="C")
-    if array.shape != shape and array.squeeze().shape != tuple(n for n in shape if n != 1):
+    if array.shape == shape:
+        return array
+    if array.squeeze().shape != tuple(n for n in shape if n != 1):
         raise ValueError(f"{what} has the shape {array.shape}, where {shape} is needed")
     return array.reshape(shape)

@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from bilevel import _native
@@ -48,7 +48,7 @@ class Guard:
 
         return prototype(callback)
 
-    def call(self, name: str, *arguments: Any, stop: Callable[[], object] = lambda: None) -> None:
+    def call(self, name: str, *arguments: Any, stop: Callable[[], object] | None = None) -> None:
         """Call bl_NAME. At Ctrl-C another thread calls `stop`, which should make it return."""
         try:
             with self._deferring_interrupts(stop):
@@ -67,8 +67,7 @@ class Guard:
         self.interrupted_at = time.monotonic()
 
     @contextmanager
-    def _deferring_interrupts(self, stop: Callable[[], object]) -> Iterator[None]:
-        """Python's handlers wait for the library to return, but its wake-up pipe does not."""
+    def _deferring_interrupts(self, stop: Callable[[], object] | None) -> Iterator[None]:
         if (
             threading.current_thread() is not threading.main_thread()
             or signal.getsignal(signal.SIGINT) is not signal.default_int_handler
@@ -76,25 +75,34 @@ class Guard:
             yield
             return
         signal.signal(signal.SIGINT, self._note_interrupt)
-        reading, writing = os.pipe()
-        os.set_blocking(writing, False)
-        earlier = signal.set_wakeup_fd(writing)
-
-        def listen() -> None:
-            while (number := os.read(reading, 1)) != b"\0":
-                if number[0] == signal.SIGINT:
-                    stop()
-                with suppress(OSError):
-                    os.write(earlier, number)
-
-        listener = threading.Thread(target=listen, daemon=True)
-        listener.start()
         try:
-            yield
+            with _listening(stop) if stop else nullcontext():
+                yield
         finally:
-            signal.set_wakeup_fd(earlier)
-            os.write(writing, b"\0")
-            listener.join()
-            os.close(reading)
-            os.close(writing)
             signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@contextmanager
+def _listening(stop: Callable[[], object]) -> Iterator[None]:
+    """Python's handlers wait for the library to return, but its wake-up pipe does not."""
+    reading, writing = os.pipe()
+    os.set_blocking(writing, False)
+    earlier = signal.set_wakeup_fd(writing)
+
+    def listen() -> None:
+        while (number := os.read(reading, 1)) != b"\0":
+            if number[0] == signal.SIGINT:
+                stop()
+            with suppress(OSError):
+                os.write(earlier, number)
+
+    listener = threading.Thread(target=listen, daemon=True)
+    listener.start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(earlier)
+        os.write(writing, b"\0")
+        listener.join()
+        os.close(reading)
+        os.close(writing)

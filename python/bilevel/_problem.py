@@ -4,7 +4,7 @@ import ctypes
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +17,7 @@ Function: TypeAlias = Callable[..., Any]
 
 UPPER, LOWER, SECOND = range(3)
 OUTPUTS = (("f", "fx", "fy"), ("g", "gx", "gy"), ("", "cross", "hvp"))
+REMEMBERED_QUERIES = 4096
 
 
 class Problem(ABC):
@@ -97,20 +98,38 @@ class NumpyProblem(Problem):
         return [function(*point, *agent) if needed else None for function, needed in functions]
 
 
-def _answer_query(problem: Problem, oracle: int, _: int, pointer: Any) -> None:
-    query = pointer.contents
+class _Oracle:
+    """Answers queries. A run asks the same few again and again, so each is read only once."""
+
+    def __init__(self, problem: Problem, oracle: int) -> None:
+        self._problem, self._oracle = problem, oracle
+        self._read = lru_cache(maxsize=REMEMBERED_QUERIES)(partial(_read_query, problem, oracle))
+
+    def __call__(self, _: int, query: Any) -> None:
+        inputs, agent, wanted, outputs = self._read(bytes(query.contents))
+        point = [array.copy() for array in inputs]
+        answers = self._problem._answer(self._oracle, point, agent, wanted)
+        for place, array, what in outputs:
+            array[...] = shaped(answers[place], array.shape, what)
+        # Released together, large arrays would go back to the system and be mapped anew each call.
+        self._latest = point, answers
+
+
+def _read_query(problem: Problem, oracle: int, raw: bytes) -> tuple[Any, ...]:
+    query = _native.Query.from_buffer_copy(raw)
     lead = (query.agents,) if problem.batched else ()
     shapes = (lead, lead + problem.x0.shape, lead + problem.y_shape)
-    point = [view(query.x, shapes[1]).copy(), view(query.y, shapes[2]).copy()]
+    inputs = [view(query.x, shapes[1]), view(query.y, shapes[2])]
     if oracle == SECOND:
-        point.append(view(query.v, shapes[2]).copy())
+        inputs.append(view(query.v, shapes[2]))
     agent = slice(query.agent, query.agent + query.agents) if problem.batched else query.agent
     wanted = [bool(query.wanted >> place & 1) for place in range(3)]
-    answers = problem._answer(oracle, point, () if problem.agents is None else (agent,), wanted)
-    for place, address in enumerate((query.value, query.out_x, query.out_y)):
-        if wanted[place]:
-            what = f"the result of {OUTPUTS[oracle][place]}"
-            view(address, shapes[place])[...] = shaped(answers[place], shapes[place], what)
+    outputs = [
+        (place, view(address, shapes[place]), f"the result of {OUTPUTS[oracle][place]}")
+        for place, address in enumerate((query.value, query.out_x, query.out_y))
+        if wanted[place]
+    ]
+    return inputs, () if problem.agents is None else (agent,), wanted, outputs
 
 
 def _measure(problem: Problem, _: int, x: int, y: int, values: int) -> None:
@@ -126,7 +145,7 @@ def fill_problem(native: Any, problem: Problem, guard: Guard) -> None:
             f"{problem.name} is for {problem.agents or 1} agent(s), "
             f"and the config's network has {native.agents}"
         )
-    answer = [guard.wrap(_native.Answer, partial(_answer_query, problem, o)) for o in range(3)]
+    answer = [guard.wrap(_native.Answer, _Oracle(problem, oracle)) for oracle in range(3)]
     native.upper, native.lower = answer[UPPER], answer[LOWER]
     if problem.has_second:
         native.second = answer[SECOND]

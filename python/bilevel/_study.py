@@ -3,8 +3,10 @@
 import ctypes
 import json
 import logging
+import math
 import os
 import tempfile
+import time
 import warnings
 import weakref
 from collections.abc import Callable, Mapping
@@ -22,6 +24,9 @@ from bilevel._results import Run, load
 from bilevel._rows import rows_alike
 
 Config: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+
+# Steps that end sooner than this are not worth a thread that listens for Ctrl-C.
+BRIEF_SECONDS = 0.05
 
 _log = logging.getLogger("bilevel")
 _note = _native.Note(lambda _, line: _log.info("%s", line.decode(errors="replace")))
@@ -167,7 +172,8 @@ def run(
     flags = _native.RESUME * resume | _native.OVERWRITE * overwrite
     with closing(_Study(config, changes, threads, watch)) as study, ExitStack() as stack:
         if out is None:
-            out, flags = stack.enter_context(tempfile.TemporaryDirectory()), _native.NO_REPORT
+            out = stack.enter_context(tempfile.TemporaryDirectory())
+            flags = _native.NO_REPORT | _native.SCRATCH
         study.call("study_run", study.handle, os.fsencode(out), flags | _native.MAY_DIVERGE)
         runs = load(out)
     for lost in runs:
@@ -195,6 +201,7 @@ class Session:
     ) -> None:
         self._study = _Study(config, changes, threads)
         self._handle = ctypes.c_void_p()
+        self._seconds_a_step = math.inf
         self._close = weakref.finalize(self, self._release, self._study, self._handle)
         self._study.call("session_open", self._study.handle, index, self._handle)
 
@@ -210,12 +217,16 @@ class Session:
 
     def step(self, steps: int = 1) -> None:
         """Take so many steps, or fewer if the solver converges by its own rule."""
+        brief = steps * self._seconds_a_step < BRIEF_SECONDS
+        call, start = self._study.guard.call if brief else self._study.call, time.monotonic()
         try:
-            self._study.call("session_step", self._open_handle(), steps)
+            call("session_step", self._open_handle(), steps)
         except KeyboardInterrupt:
             with suppress(KeyboardInterrupt, RuntimeError):  # it may have come after the last step
                 _native.call("session_step", self._handle, 0)
             raise
+        if steps > 0:
+            self._seconds_a_step = (time.monotonic() - start) / steps
 
     def state(self, *, solved: bool = False) -> State:
         """Measure the run. `solved` adds the metrics at the solution of the lower problem."""

@@ -154,3 +154,9 @@ def test_a_forgotten_session_is_released() -> None:
     del session
     gc.collect()
     assert not closing.alive
+
+
+def test_a_refused_run_does_not_take_the_others_with_it() -> None:
+    with pytest.warns(RuntimeWarning, match="failed: .*none to draw"):
+        runs = bilevel.run({**RING, "solver": ["soba", {"name": "sldbo", "batch": 4}, "adasdbo"]})
+    assert [run.status for run in runs] == ["finished", "failed", "finished"]

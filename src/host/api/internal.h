@@ -34,6 +34,9 @@ bl_status bl_check_threads(int threads, bl_error *err);
 /* Makes `threads` the default of this thread, unless it is 0, and gives what to pass to undo it. */
 int bl_swap_threads(int threads);
 
+/* Whether bl_study_interrupt has been called, and not yet answered. */
+bool bl_study_interrupted(void *study);
+
 /* The `see` of a bl_watcher whose context is a study. */
 bool bl_show_session(void *study, bl_run *run, const bl_row *row);
 

@@ -30,6 +30,7 @@ static bl_status open_run(bl_session *session, int64_t index, bl_error *err)
     BL_TRY(bl_config_spec(&use->pool, &use->config, index, &spec, err));
     BL_TRY(bl_run_load(&spec, &use->context, &session->run, err));
     BL_TRY(bl_run_open(session->run, 0, err));
+    session->run->stop = (bl_stop){bl_study_interrupted, session->study};
     return bl_run_warm_up(session->run, err);
 }
 

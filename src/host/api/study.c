@@ -124,7 +124,7 @@ void bl_study_interrupt(bl_study *study)
     study->interrupted = true;
 }
 
-static bool is_interrupted(void *study)
+bool bl_study_interrupted(void *study)
 {
     return ((bl_study *)study)->interrupted;
 }
@@ -145,15 +145,16 @@ static bl_status run_into(bl_study *study, const bl_study_use *use, const bl_fol
         .config = &use->config,
         .folder = folder,
         .resume = flags & BL_STUDY_RESUME,
+        .scratch = flags & BL_STUDY_SCRATCH,
         .threads = study->settings.threads,
         .notes = &study->notes,
-        .observer = {.context = study, .interrupted = is_interrupted},
+        .observer = {.context = study, .interrupted = bl_study_interrupted},
         .plugins = &study->plugins,
         .watcher = {study->settings.watch ? bl_show_session : NULL, study},
         .data = use->context.data};
     bl_tally tally;
     bl_status status = bl_experiment_run(&experiment, &tally, err);
-    if (status == BL_OK) {
+    if (status == BL_OK || (tally.spared && flags & BL_STUDY_MAY_DIVERGE)) {
         status = bl_tally_verdict(&tally, use->config.runs, err);
         status = status == BL_ERR_NUMERIC && flags & BL_STUDY_MAY_DIVERGE ? BL_OK : status;
     }

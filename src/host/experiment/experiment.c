@@ -28,6 +28,7 @@ typedef struct {
     int active;
     bool alone; /* the latest run wants all the cores, so the next is assumed to as well */
     bool halted;
+    bool unmarked; /* some failure does not show in the summary */
     bl_ledger ledger;
     double summary_due;
     bl_tally *tally;
@@ -169,6 +170,7 @@ static bl_status carry_out(schedule *s, bl_job *job, int64_t place, bl_error *er
                           err));
     BL_TRY(bl_job_load(job, &s->context, s->ledger.resuming, err));
     job->may_defer = s->runs > FEW_RUNS;
+    job->care = s->ledger.care;
     job->run->watcher = e->watcher;
     const bool small =
         s->workers > 1 && job->run->device.kind == BL_CPU && job->run->problem->work < SMALL_WORK;
@@ -199,6 +201,7 @@ static void note_failure(schedule *s, bl_job *job, bl_error *err)
     if (s->failure.status == BL_OK || (!spared && !s->halted))
         s->failure = *err;
     s->halted |= !spared;
+    s->unmarked |= !spared || job->resuming;
     if (!spared) {
         json_decref(job->result);
         job->result = NULL;
@@ -270,7 +273,8 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
                   .mutex = PTHREAD_MUTEX_INITIALIZER,
                   .changed = PTHREAD_COND_INITIALIZER,
                   .alone = true,
-                  .ledger = {experiment->config, experiment->folder, experiment->shard},
+                  .ledger = {experiment->config, experiment->folder, experiment->shard,
+                             experiment->scratch ? BL_CARE_NONE : BL_CARE_WAIT},
                   .summary_due = bl_now() + SUMMARY_EVERY,
                   .tally = tally};
     bl_ranks *ranks = experiment->ranks;
@@ -291,6 +295,7 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
         tally->written = false;
         s.failure = s.halted ? s.failure : last;
     }
+    tally->spared = s.failure.status != BL_OK && tally->written && !s.unmarked;
     if (!experiment->data)
         bl_data_cache_free(s.context.data);
     bl_pool_clear(&pool);

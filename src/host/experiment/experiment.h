@@ -8,6 +8,7 @@ typedef struct {
     const bl_config *config;
     const bl_folder *folder;
     bool resume;
+    bool scratch; /* the folder will be thrown away, so it need not survive anything */
     bl_shard shard;
     int threads; /* 0: all cores */
     const bl_notes *notes;
@@ -23,6 +24,7 @@ typedef struct {
 typedef struct {
     bool written;  /* the folder holds this experiment's summary.json and config.yaml */
     bool stranded; /* this rank failed within a run, so the others must be ended from outside */
+    bool spared;   /* the failure is only that of runs which were refused, and are marked so */
     int64_t endings[BL_FAILED + 1]; /* how many runs had each */
     char first_reason[600];         /* why the first run that diverged or failed did */
 } bl_tally;

@@ -70,6 +70,8 @@ bl_status bl_job_open(bl_job *job, int threads, bl_error *err)
 static bl_status save(bl_job *job, bl_error *err)
 {
     job->trace.output.care = job->care;
+    if (job->care == BL_CARE_NONE)
+        return BL_OK;
     if (bl_leads(job->run->ranks))
         BL_TRY(bl_output_sync(&job->trace.output, err));
     job->place.trace = job->trace.mark;
@@ -90,7 +92,7 @@ static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *o
         BL_TRY(bl_opening_note(&job->place.opening, course, err));
         const bool ended = course->ending != BL_RUNNING;
         if (!course->broken && (ended || unsaved_seconds >= job->spec.run.checkpoint_every)) {
-            if (job->may_defer && ended && !has_checkpoint &&
+            if (job->may_defer && job->care == BL_CARE_WAIT && ended && !has_checkpoint &&
                 job->run->setup_seconds + unsaved_seconds < BRIEF)
                 job->care = BL_CARE_DEFER;
             BL_TRY(save(job, err));

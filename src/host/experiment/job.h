@@ -28,8 +28,9 @@ typedef struct {
     bl_checkpoint_place place; /* of its latest checkpoint */
     bl_trace_file trace;
 
-    /* Waiting for the disk costs a brief run more than its steps. If the caller sets `may_defer`,
-     * `care` can end as BL_CARE_DEFER, and the caller then owes it bl_job_settle. */
+    /* BL_CARE_NONE writes no checkpoints. Waiting for the disk costs a brief run more than its
+     * steps. If the caller sets `may_defer`, `care` can end as BL_CARE_DEFER, and the caller then
+     * owes it bl_job_settle. */
     bool may_defer;
     bl_care care;
 } bl_job;

@@ -65,9 +65,14 @@ bl_status bl_ledger_begin(const bl_ledger *ledger, bl_error *err)
         bl_summary empty;
         BL_TRY(bl_folder_clear(ledger->folder, err));
         BL_TRY(bl_summary_begin(&empty, folder, ledger->shard, err));
+        empty.output.care = ledger->care;
         BL_TRY(bl_summary_end(&empty, err));
     }
-    return bl_output_write(folder, "config.yaml", ledger->resolved, strlen(ledger->resolved), err);
+    bl_output config;
+    BL_TRY(bl_output_open(&config, folder, "config.yaml", err));
+    config.care = ledger->care;
+    fputs(ledger->resolved, config.file);
+    return bl_output_commit(&config, err);
 }
 
 static bl_status add_job(const bl_ledger *ledger, bl_job *job, int64_t index, bl_summary *summary,
@@ -103,6 +108,7 @@ bl_status bl_ledger_summarize(const bl_ledger *ledger, bl_error *err)
 {
     bl_summary summary;
     BL_TRY(bl_summary_begin(&summary, ledger->folder->path.text, ledger->shard, err));
+    summary.output.care = ledger->care;
     bl_status status = add_jobs(ledger, &summary, err);
     if (status == BL_OK)
         status = bl_summary_end(&summary, err);

@@ -8,6 +8,7 @@ typedef struct {
     const bl_config *config;
     const bl_folder *folder;
     bl_shard shard;
+    bl_care care;
 
     /* Set by bl_ledger_open. */
     const char *resolved; /* the text of config.yaml */
