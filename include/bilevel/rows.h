@@ -40,6 +40,12 @@ typedef struct {
     void *context;
 } bl_rows_settings;
 
+/** A value of a feature below `low` or above `high` is wild: a typo, or a code such as 999999 for
+ * "missing". It counts as `usual`. */
+typedef struct {
+    double low, high, usual;
+} bl_limits;
+
 /** Scores are means over rows that the search never saw. Regression has half the squared error. */
 typedef struct {
     int version; /**< BL_API_VERSION */
@@ -53,9 +59,11 @@ typedef struct {
     double single_penalty_loss; /**< of the best penalty that is the same for all features */
     bool has_skill;             /**< the model beats guessing by two standard errors */
     bool converged;             /**< the last fit met its tolerance */
+
+    bl_limits *limits; /**< room for one a feature, or NULL. From version 2 on */
 } bl_rows_model;
 
-/** Learns the penalties of a linear model, and fits it to all the rows. */
+/** Learns the penalties of a linear model, and fits it to all rows but those with a wild target. */
 BL_API bl_status bl_rows_tune(const bl_rows *rows, const bl_rows_settings *settings,
                               bl_rows_model *model, bl_error *err);
 
@@ -63,6 +71,12 @@ BL_API bl_status bl_rows_tune(const bl_rows *rows, const bl_rows_settings *setti
 BL_API bl_status bl_rows_predict(const bl_rows *rows, const double *weights,
                                  const bl_rows_settings *settings, double *predictions,
                                  bl_error *err);
+
+/** The same, but wild values count as in training, as in `bilevel predict`. `limits` may be NULL.
+ */
+BL_API bl_status bl_rows_predict_within(const bl_rows *rows, const double *weights,
+                                        const bl_limits *limits, const bl_rows_settings *settings,
+                                        double *predictions, bl_error *err);
 
 /** Ranks the rows by how wrong their labels look. `order` gets their numbers, least trusted first.
  * By row, `chances` gets the chance that the label is right and `suggested` the likeliest class, or

@@ -48,10 +48,12 @@ class _Tuned(BaseEstimator):
         penalties = np.empty(X.shape[1])
         model = _native.RowsModel(_native.API_VERSION, address_of(weights), address_of(penalties))
         fitting = Fitting(self.device, self.precision, self.threads, int(seed))
-        fitting.call("rows_tune", make_rows(X, classes, labels, groups), fitting.settings, model)
+        rows, limits = make_rows(X, classes, labels, groups), np.empty((X.shape[1], 3))
+        fitting.call("rows_tune", rows, fitting.settings, model)
+        fitting.call("rows_limits", rows, address_of(limits))
         if not model.converged:
             warnings.warn("the last fit fell short of its tolerance", ConvergenceWarning, 3)
-        self.log_penalties_ = penalties
+        self.log_penalties_, self.limits_ = penalties, limits
         self.held_out_loss_: float = model.loss
         self.single_penalty_loss_: float = model.single_penalty_loss
         self.has_skill_: bool = model.has_skill
@@ -65,8 +67,11 @@ class _Tuned(BaseEstimator):
             raise ValueError("coef_ does not fit the features and classes")
         predictions = np.empty((X.shape[0], weights.shape[1]))
         fitting = Fitting(self.device, self.precision, self.threads, 0)
-        rows, out = make_rows(X, classes), address_of(predictions)
-        fitting.call("rows_predict", rows, address_of(weights), fitting.settings, out)
+        # Estimators that version 0.1 pickled have no limits.
+        limits = getattr(self, "limits_", np.tile([-np.inf, np.inf, 0], (X.shape[1], 1)))
+        limits = np.ascontiguousarray(limits, dtype=np.float64).reshape(X.shape[1], 3)
+        model, out = map(address_of, (weights, limits)), address_of(predictions)
+        fitting.call("rows_predict_within", make_rows(X, classes), *model, fitting.settings, out)
         return predictions
 
 
@@ -75,6 +80,8 @@ class TunedClassifier(ClassifierMixin, _Tuned):
 
     It needs no scaling of the features and no search around it. `fit` sets `classes_`, `coef_`,
     `intercept_`, `log_penalties_`, `held_out_loss_`, `single_penalty_loss_` and `has_skill_`.
+    `limits_` has a row for each feature: a value below its first number or above its second is a
+    typo or a code for "missing", and counts as its third.
     """
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "TunedClassifier":

@@ -195,7 +195,8 @@ _SIGNATURES: dict[str, list[Any]] = {
     "session_measure": [address, c_bool, POINTER(POINTER(SessionState))],
     "session_point": [address, address, address],
     "rows_tune": [POINTER(Rows), POINTER(RowsSettings), POINTER(RowsModel)],
-    "rows_predict": [POINTER(Rows), address, POINTER(RowsSettings), address],
+    "rows_limits": [POINTER(Rows), address],
+    "rows_predict_within": [POINTER(Rows), address, address, POINTER(RowsSettings), address],
     "rows_clean": [POINTER(Rows), POINTER(Rows), POINTER(RowsSettings), *[address] * 3],
 }
 

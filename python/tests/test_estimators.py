@@ -1,5 +1,8 @@
 """The scikit-learn estimators, and clean."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -31,6 +34,18 @@ def test_it_beats_one_penalty_where_few_features_matter() -> None:
     models = [model.fit(features[:300], y[:300]) for model in (bilevel.TunedRegressor(), RidgeCV())]
     ours, theirs = (np.mean((model.predict(features[300:]) - y[300:]) ** 2) for model in models)
     assert ours < 0.7 * theirs
+
+
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_wild_values_spoil_neither_the_fit_nor_a_prediction(form: Callable[[Any], Any]) -> None:
+    features = np.random.default_rng(0).normal(size=(300, 3))
+    y = features @ [1, 2, 3]
+    features[0, 0], y[0] = 1e6, features[0, 1:] @ [2, 3]
+    y[1] = -9999
+    model = bilevel.TunedRegressor().fit(form(features), y)
+    np.testing.assert_allclose(model.coef_, [1, 2, 3], atol=0.01)
+    new = form(np.array([[10.0, 1, 0], [999999, 1, 0]]))
+    np.testing.assert_allclose(model.predict(new), [12, 2 + features[2:, 0].mean()], atol=0.05)
 
 
 def test_clean_finds_changed_labels() -> None:

@@ -139,6 +139,43 @@ static void write_rows(const char *name, const char *header, const char *const f
     test_file(name, text);
 }
 
+Test(tuning, a_wild_cell_spoils_neither_the_model_nor_a_prediction)
+{
+    write_rows("t.csv", "x,y\n1000000 kg,20.5\n",
+               (const char *[]){"%1$d kg,%1$d.0\n", "%1$d kg,%1$d.0\n"});
+    write_rows("t.svm", "20.5 1:1000000\n", (const char *[]){"%1$d 1:%1$d\n", "%1$d 1:%1$d\n"});
+    test_file("new.csv", "x\n100 kg\n999999 kg\n");
+    test_file("new.svm", "1:100\n1:999999\n");
+    for (const char *const *kind = (const char *[]){"csv", "svm", NULL}; *kind; kind++) {
+        EXPECT_EXIT(0, "far from", bilevel("tune t.%s --out %s --quiet", *kind, *kind));
+        const command_result result = bilevel("predict %s new.%s", *kind, *kind);
+        EXPECT_EXIT(0, "far from", result);
+        char *end;
+        cr_expect_float_eq(strtod(strchr(result.out, '\n'), &end), 100, 0.01);
+        cr_expect_float_eq(strtod(end, NULL), 20.5, 0.01);
+    }
+}
+
+Test(tuning, the_config_that_is_left_gives_the_same_files)
+{
+    write_pets(41);
+    const char *const commands[][2] = {{"tune", "model"}, {"clean", "rows.csv"}};
+    for (int k = 0; k < 2; k++) {
+        EXPECT_EXIT(
+            0, "", bilevel("%s pets.csv --drop coat --seed 5 --out a --overwrite", commands[k][0]));
+        EXPECT_EXIT(0, "", bilevel("run a/config.yaml --out b --overwrite"));
+        size_t size, again_size;
+        const char *first = file_text(bl_path_in("a", commands[k][1]).text, &size),
+                   *again = file_text(bl_path_in("b", commands[k][1]).text, &again_size);
+        cr_assert_eq(size, again_size);
+        cr_expect_arr_eq(first, again, size);
+    }
+    test_file("own/c.yaml", "tune:\n  data: ../pets.csv\n  lable: coat\n");
+    EXPECT_EXIT(2, "c.yaml:3", bilevel("run own/c.yaml"));
+    test_file("own/c.yaml", "tune:\n  data: ../pets.csv\n  label: coat\n");
+    EXPECT_EXIT(0, "label column: coat", bilevel("run own/c.yaml"));
+}
+
 Test(tuning, indices_that_no_row_uses_cost_nothing)
 {
     write_rows("far.svm", "", (const char *[]){"0 7:1.%d\n", "1 2147483646:1.%d\n"});

@@ -28,7 +28,7 @@ static bl_status apply(const bl_encoding *encoding, const char *path, bl_dataset
 {
     bl_raw raw;
     BL_TRY(bl_raw_read(test_pool(), path, &(bl_read_options){.like = encoding}, &raw, err));
-    return bl_encode(test_pool(), encoding, &raw, bl_raw_rows(&raw), out, err);
+    return bl_encode(test_pool(), encoding, &raw, bl_raw_rows(&raw), NULL, out, err);
 }
 
 static const char training[] = "id,size,colour,y\n7,1,red,a\n9,3,blue,b\n";
@@ -52,6 +52,15 @@ Test(encoding, columns_are_matched_by_name_and_new_categories_set_nothing)
     EXPECT_FAILURE("holds sparse rows", apply(encoding, test_file("new", "1 1:2\n"), &data, &err));
 }
 
+Test(encoding, categories_survive_a_spreadsheet)
+{
+    const bl_encoding *encoding =
+        saved_encoding(test_file("train", "c,y\nTrue,a\n2.0,b\n,a\nFalse,b\n"));
+    bl_dataset data;
+    MUST(apply(encoding, test_file("new", "c,y\nTRUE,a\n2,a\nNA,a\n"), &data, &err));
+    expect_entries(&data, 3, 4, (double[]){0, 0, 0, 1, 0, 1, 0, 0, 1, 0, 0, 0});
+}
+
 Test(encoding, only_the_rows_given_are_fitted_and_kept_columns_stay_as_written)
 {
     const char *path = test_file("a", "code,site,x,y\n007,p,1,a\n008,q,100,b\n009,p,3,b\n");
@@ -63,8 +72,8 @@ Test(encoding, only_the_rows_given_are_fitted_and_kept_columns_stay_as_written)
     bl_dataset data;
     MUST(bl_raw_read(test_pool(), path, &options, &raw, &err));
     const bl_subset ends = {&raw.matrix, 2, (int64_t[]){0, 2}};
-    MUST(bl_encoding_fit(test_pool(), &raw, ends, BL_TASK_GUESS, &encoding, &err));
-    MUST(bl_encode(test_pool(), &encoding, &raw, bl_raw_rows(&raw), &data, &err));
+    MUST(bl_encoding_fit(test_pool(), &raw, ends, BL_TASK_GUESS, false, &encoding, &err));
+    MUST(bl_encode(test_pool(), &encoding, &raw, bl_raw_rows(&raw), NULL, &data, &err));
     expect_entries(&data, 3, 1, (double[]){-1, 98, 1});
     cr_expect_str_eq(bl_raw_cell(bl_raw_find(&raw, "code"), 0), "007");
     cr_expect_str_eq(bl_raw_cell(bl_raw_find(&raw, "x"), 1), "100");
@@ -110,5 +119,5 @@ Test(encoding, format_1_stays_readable_and_damage_is_refused)
     MUST(apply(load_json(STORED(1, 3), NULL), test_file("new", "x,c\n5,u\n,v\n"), &data, &err));
     expect_entries(&data, 2, 3, (double[]){2, 0, 1, 0, 1, 0});
     cr_expect(!load_json(STORED(1, 2), &fault) && strstr(fault.message, "model is damaged"));
-    cr_expect(!load_json(STORED(2, 3), &fault) && strstr(fault.message, "later release"));
+    cr_expect(!load_json(STORED(3, 3), &fault) && strstr(fault.message, "later release"));
 }

@@ -4,6 +4,8 @@
 #include "math/random.h"
 #include "support/device.h"
 #include "tuning/clean.h"
+#include "tuning/copies.h"
+#include "tuning/evidence.h"
 #include "tuning/folds.h"
 #include "tuning/model.h"
 #include "tuning/tune.h"
@@ -210,6 +212,71 @@ Test(tune, as_many_features_as_rows_keep_a_penalty)
         cr_expect_gt(exp(tuned->log_penalties[rows - 1]), 0.1); /* a tenth of the best */
     }
     cr_expect_lt(surprise, 1.2);
+}
+
+/* With weights of variance 1 and features of variance 1, the best penalty is the noise's variance.
+ */
+Test(tune, the_evidence_finds_the_penalty_that_the_weights_were_drawn_with)
+{
+    enum { P = 200 };
+    const double noise = 4;
+    for (int64_t rows = P - 10; rows <= P + 10; rows += 20) {
+        const bl_dataset data = draw_rows(rows, P, P, 0, noise);
+        bl_design design;
+        MUST(bl_design_make(&pool, &data, NULL, &design, &err));
+        double shift;
+        MUST(bl_weigh_evidence(&design, (double[P + 1]){0}, &shift, &err));
+        cr_expect_float_eq(shift, log(noise * noise), 1);
+    }
+}
+
+Test(tune, copies_of_noisy_rows_give_no_skill)
+{
+    enum { DISTINCT = 60, P = 50 };
+    const bl_dataset data = draw_rows(3 * (int64_t)DISTINCT, P, 0, 2, 1);
+    for (int64_t i = DISTINCT; i < data.rows; i++) {
+        memcpy((double *)data.values + i * P, data.values + i % DISTINCT * P, P * sizeof(double));
+        ((int32_t *)data.labels)[i] = data.labels[i % DISTINCT];
+    }
+    cr_expect_not(tuned_on(&data, settings(BL_SINGLE, 1))->has_skill);
+
+    /* Equal rows whose labels differ are no copies. */
+    for (int64_t i = 0; i < data.rows; i++)
+        ((int32_t *)data.labels)[i] = normal(2, i) > 0;
+    const int32_t *groups;
+    MUST(bl_find_copies(&pool, &data, NULL, &groups, &err));
+    cr_expect_null(groups);
+}
+
+Test(tune, a_rare_class_is_judged_on_every_fold)
+{
+    const bl_dataset data = draw_rows(10000, 1, 1, 2, 1);
+    bl_folds even, uneven;
+    MUST(bl_folds_deal(&pool, &data, data.rows, NULL, 1, &even, &err));
+    for (int64_t i = 0; i < data.rows; i++)
+        ((int32_t *)data.labels)[i] = i < 30;
+    MUST(bl_folds_deal(&pool, &data, data.rows, NULL, 1, &uneven, &err));
+    cr_expect(even.enough == 1 && uneven.enough == BL_FOLDS);
+}
+
+Test(tune, classes_that_overlap_have_no_suspects)
+{
+    const bl_dataset data = draw_rows(2000, 4, 4, 2, 3);
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
+    bl_cleaned cleaned;
+    MUST(bl_clean(&pool, &data, NULL, NULL, &how, &cleaned, &err));
+    cr_expect_leq(cleaned.suspects, 4);
+}
+
+Test(tune, a_wild_target_comes_first_and_hides_no_other)
+{
+    const bl_dataset data = draw_rows(200, 2, 2, 0, 0.1);
+    ((double *)data.targets)[3] = 999999;
+    ((double *)data.targets)[8] += 1;
+    const bl_fit_settings how = settings(BL_SINGLE, 1);
+    bl_cleaned cleaned;
+    MUST(bl_clean(&pool, &data, NULL, NULL, &how, &cleaned, &err));
+    cr_expect(cleaned.rows[0].row == 3 && cleaned.rows[1].row == 8 && cleaned.suspects == 2);
 }
 
 Test(tune, a_few_separable_rows_do_better_than_guessing)

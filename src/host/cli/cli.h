@@ -95,6 +95,12 @@ void cli_print_table(const bl_text_table *table);
 void cli_catch_signals(void);
 bool cli_interrupted(void);
 
+/* tuning.c */
+
+/* If the first operand is a config that `tune` or `clean` left, makes the call one of that command.
+ */
+bl_status cli_adopt_data_config(cli_call *call, bl_error *err);
+
 /* closing.c */
 
 /* Prints the tables of the results in `paths`, and writes their report into `folder`. */

@@ -162,6 +162,9 @@ static bl_status prepare(cli_call *call, bl_config *config, bl_shard *shard, bl_
 
 static bl_status run(cli_call *call, bl_error *err)
 {
+    BL_TRY(cli_adopt_data_config(call, err));
+    if (call->command->run != run)
+        return call->command->run(call, err);
     BL_TRY(cli_join_ranks(call, err));
     bl_config config = {0};
     bl_shard shard;

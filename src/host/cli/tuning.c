@@ -1,12 +1,11 @@
-/* bilevel tune, clean and predict */
-#include "cli/cli.h"
+/* bilevel tune and clean */
+#include "cli/tuning.h"
 
 #include "core/number.h"
-#include "experiment/report/escape.h"
-#include "tuning/model.h"
 #include "tuning/record.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 static bool show_stage(void *context, const char *stage)
 {
@@ -37,7 +36,7 @@ static bl_status read_choice(const cli_call *call, const char *flag, const char 
     return BL_OK;
 }
 
-static bl_status read_settings(cli_call *call, bl_fit_settings *settings, bl_error *err)
+bl_status cli_fit_settings(cli_call *call, bl_fit_settings *settings, bl_error *err)
 {
     const char *text = cli_value(call, "seed");
     double seed = 1;
@@ -56,8 +55,7 @@ static bl_status read_settings(cli_call *call, bl_fit_settings *settings, bl_err
     return BL_OK;
 }
 
-/* Every value of a flag that may be repeated. */
-static bl_status read_list(cli_call *call, const char *flag, bl_names *out, bl_error *err)
+bl_status cli_list(cli_call *call, const char *flag, bl_names *out, bl_error *err)
 {
     const char **names = BL_NEW(&call->pool, const char *, call->flag_count);
     *out = (bl_names){names, 0};
@@ -72,7 +70,7 @@ static bl_status read_request(cli_call *call, bl_corpus_request *request, bl_err
     int task = BL_TASK_GUESS;
     bl_names dropped;
     BL_TRY(read_choice(call, "task", BL_TASK_NAMES, &task, err));
-    BL_TRY(read_list(call, "drop", &dropped, err));
+    BL_TRY(cli_list(call, "drop", &dropped, err));
     bl_node *drop = bl_node_collection(&call->pool, NULL, BL_NODE_LIST, dropped.count);
     for (int64_t i = 0; drop && i < dropped.count; i++)
         drop->items[i] = bl_node_scalar(&call->pool, NULL, dropped.names[i]);
@@ -94,7 +92,7 @@ static bl_status run_command(cli_call *call, const bl_data_command *command, bl_
     bl_fit_settings settings;
     bl_corpus_request request;
     bl_folder folder;
-    BL_TRY(read_settings(call, &settings, err));
+    BL_TRY(cli_fit_settings(call, &settings, err));
     BL_TRY(read_request(call, &request, err));
     const char *stem =
         bl_pool_printf(&call->pool, "%s-%.150s", command->name, cli_stem(call, request.data));
@@ -155,102 +153,59 @@ static const cli_command clean_command = {
 CLI_REGISTER(tune_command);
 CLI_REGISTER(clean_command);
 
-typedef struct {
-    bl_model model;
-    bl_encoding encoding;
-    bl_raw raw;
-    bl_names kept;
-    const bl_raw_column **columns; /* those kept */
-    double *values;
-} prediction;
-
-static void print_header(const prediction *p)
+/* Adds an entry of a config to the flags, once for each item if it is a list. */
+static bl_status add_setting(cli_call *call, const bl_node *entry, bl_error *err)
 {
-    for (int64_t k = 0; k < p->kept.count; k++) {
-        bl_put_csv(stdout, p->columns[k]->name);
-        putchar(',');
+    const char *keys = "data|precision";
+    for (const cli_flag *flag = call->command->flags; flag->name; flag++)
+        keys = bl_names_with(&call->pool, keys, flag->name);
+    if (bl_name_place(keys, entry->key) < 0)
+        return bl_refuse_name(entry, err, "key", entry->key, keys);
+    const bool list = entry->kind == BL_NODE_LIST,
+               path = bl_name_place("data|labels|test|test-labels|trusted|trusted-labels",
+                                    entry->key) >= 0;
+    for (int64_t i = 0; i < (list ? entry->count : 1); i++) {
+        const bl_node *item = list ? entry->items[i] : entry;
+        if (item->kind != BL_NODE_SCALAR)
+            return bl_node_fail(item, err, "%s takes a plain value", entry->key);
+        call->flags =
+            bl_pool_resize(&call->pool, call->flags, call->flag_count + 1, sizeof *call->flags);
+        const char *value =
+            path ? bl_option_path(&call->pool, &bl_corpus_options[0], item) : item->text;
+        BL_TRY(bl_node_built(&call->pool, err));
+        call->flags[call->flag_count++] = (cli_given_flag){entry->key, value};
     }
-    fputs("prediction", stdout);
-    for (int32_t c = 0; c < p->model.classes; c++) {
-        putchar(',');
-        bl_put_csv(stdout, bl_dictionary_text(&p->encoding.classes, c).first);
-    }
-    putchar('\n');
-}
-
-static void print_row(const prediction *p, int64_t row)
-{
-    const int64_t outputs = bl_model_outputs(&p->model);
-    const double *values = p->values + row * outputs;
-    for (int64_t k = 0; k < p->kept.count; k++) {
-        bl_put_csv(stdout, bl_raw_cell(p->columns[k], row));
-        putchar(',');
-    }
-    if (p->model.classes > 0)
-        bl_put_csv(stdout,
-                   bl_dictionary_text(&p->encoding.classes, bl_likeliest(values, outputs)).first);
-    else
-        fputs(bl_format_number(values[0]).text, stdout);
-    for (int64_t c = 0; c < p->model.classes; c++) {
-        const double chance = outputs > 1 ? values[c] : c == 1 ? values[0] : 1 - values[0];
-        putchar(',');
-        fputs(bl_format_rounded(chance, 9).text, stdout);
-    }
-    putchar('\n');
-}
-
-/* A named data set stands for its test part. */
-static bl_status read_rows(cli_call *call, prediction *p, bl_error *err)
-{
-    const bl_named_set *set = bl_named_find(call->operands[1]);
-    const bl_read_options options = {.keep = p->kept, .like = &p->encoding};
-    bl_raw parts[2];
-    if (set)
-        BL_TRY(bl_named_read(&call->pool, set, &call->notes, parts, err));
-    else
-        BL_TRY(bl_raw_read(&call->pool, call->operands[1], &options, &parts[1], err));
-    p->raw = parts[1];
-    p->columns = BL_NEW(&call->pool, const bl_raw_column *, p->kept.count);
-    for (int64_t k = 0; p->columns && k < p->kept.count; k++) {
-        p->columns[k] = bl_raw_find(&p->raw, p->kept.names[k]);
-        if (!p->columns[k] || !p->columns[k]->has_text)
-            return bl_fail(err, BL_ERR_CONFIG, "%s has no column %s to keep", call->operands[1],
-                           p->kept.names[k]);
-    }
-    return bl_node_built(&call->pool, err);
-}
-
-static bl_status predict(cli_call *call, bl_error *err)
-{
-    bl_fit_settings settings;
-    prediction p;
-    bl_dataset rows;
-    BL_TRY(read_settings(call, &settings, err));
-    BL_TRY(read_list(call, "keep", &p.kept, err));
-    BL_TRY(bl_model_read(&call->pool, call->operands[0], &p.model, &p.encoding, err));
-    BL_TRY(read_rows(call, &p, err));
-    BL_TRY(bl_encode(&call->pool, &p.encoding, &p.raw, bl_raw_rows(&p.raw), &rows, err));
-    p.values = BL_NEW(&call->pool, double, rows.rows *bl_model_outputs(&p.model));
-    if (!p.values)
-        return bl_pool_fail(&call->pool, "the predictions", err);
-    BL_TRY(bl_model_predict(&p.model, &rows, &settings, p.values, NULL, err));
-    print_header(&p);
-    for (int64_t row = 0; row < rows.rows; row++)
-        print_row(&p, row);
     return BL_OK;
 }
 
-static const cli_flag predict_flags[] = {
-    {"keep", "COLUMN", "copy a column of DATA to the output; repeatable"}, {0}};
+static bl_status adopt(cli_call *call, const bl_node *root, const cli_command *command,
+                       bl_error *err)
+{
+    const bl_node *settings = bl_node_find(root, command->name);
+    if (cli_value(call, "set") || cli_value(call, "resume") || cli_value(call, "shard"))
+        return bl_node_fail(settings, err, "a config of `%s` takes no --set, --resume or --shard",
+                            command->name);
+    if (root->count > 1 + !!bl_node_find(root, "title") + !!bl_node_find(root, "notes") +
+                          !!bl_node_find(root, "plots") ||
+        !bl_node_find(settings, "data"))
+        return bl_node_fail(settings, err,
+                            "a config of `%s` has that one section, which names its `data`",
+                            command->name);
+    call->command = command;
+    for (int64_t i = 0; i < settings->count; i++)
+        if (strcmp(settings->items[i]->key, "precision") != 0 || !cli_value(call, "precision"))
+            BL_TRY(add_setting(call, settings->items[i], err));
+    call->operands[0] = (char *)cli_value(call, "data");
+    return call->operands[0] ? BL_OK : bl_node_fail(settings, err, "`data` is needed");
+}
 
-static const cli_command predict_command = {
-    "predict",
-    "DIR DATA",
-    "apply the model that `tune` left in DIR, as CSV on standard output",
-    4,
-    2,
-    2,
-    "device|threads|quiet",
-    predict_flags,
-    predict};
-CLI_REGISTER(predict_command);
+bl_status cli_adopt_data_config(cli_call *call, bl_error *err)
+{
+    struct stat facts; /* a pipe can be read but once */
+    bl_node *root;
+    if (stat(call->operands[0], &facts) != 0 || !S_ISREG(facts.st_mode))
+        return BL_OK;
+    BL_TRY(bl_node_load(&call->pool, call->operands[0], &root, err));
+    const cli_command *command = bl_node_find(root, "tune") ? &tune_command : &clean_command;
+    return bl_node_find(root, command->name) ? adopt(call, root, command, err) : BL_OK;
+}

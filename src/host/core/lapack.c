@@ -4,6 +4,7 @@
 
 #include <cblas.h>
 #include <omp.h>
+#include <stdbool.h>
 #include <string.h>
 
 /* NOLINTBEGIN(readability-identifier-naming): OpenBLAS exports these, but ships no header */
@@ -68,4 +69,22 @@ bl_status bl_symmetric_eigenvalues(int64_t n, const double *matrix, double *valu
     if (pool.refused_bytes > 0)
         return bl_pool_fail(&pool, "an eigenvalue problem", err);
     return info == 0 ? BL_OK : bl_fail(err, BL_ERR_NUMERIC, "the eigenvalues did not converge");
+}
+
+bl_status bl_gram_eigenvalues(int64_t rows, int64_t columns, int64_t pitch, const double *matrix,
+                              double *values, bl_error *err)
+{
+    const bool tall = rows > columns;
+    const int n = (int)(tall ? columns : rows), terms = (int)(tall ? rows : columns);
+    bl_pool pool = {0};
+    double *gram = BL_NEW(&pool, double, (int64_t)n *n);
+    if (!gram)
+        return bl_pool_fail(&pool, "an eigenvalue problem", err);
+    const int threads = use_one_thread();
+    cblas_dsyrk(CblasRowMajor, CblasLower, tall ? CblasTrans : CblasNoTrans, n, terms, 1, matrix,
+                (int)pitch, 0, gram, n);
+    omp_set_num_threads(threads);
+    const bl_status status = bl_symmetric_eigenvalues(n, gram, values, err);
+    bl_pool_clear(&pool);
+    return status;
 }

@@ -11,3 +11,7 @@ bl_status bl_solve_linear(int64_t n, const double *matrix, int64_t count, double
 
 /* The eigenvalues of a symmetric matrix, in rising order. */
 bl_status bl_symmetric_eigenvalues(int64_t n, const double *matrix, double *values, bl_error *err);
+
+/* The squares of the singular values of a matrix whose rows lie `pitch` apart, in rising order. */
+bl_status bl_gram_eigenvalues(int64_t rows, int64_t columns, int64_t pitch, const double *matrix,
+                              double *values, bl_error *err);

@@ -1,5 +1,6 @@
 #include "data/corpus.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <zlib.h>
@@ -17,6 +18,7 @@ const bl_option bl_corpus_options[] = {
     {0}};
 
 enum { DATA, VAL, TEST, PARTS };
+enum { PERIODS = 50 };
 
 typedef struct entry {
     struct entry *next;
@@ -112,6 +114,7 @@ typedef struct {
     bl_names drop;
     bl_raw raw[PARTS];
     bl_subset rows[PARTS];
+    bl_limits target_limits;
 } loading;
 
 static bl_status list_dropped(loading *l, bl_error *err)
@@ -140,7 +143,7 @@ static const char *key_of(loading *l)
     const char *fields[] = {r->data,   r->val,        r->test,        r->label,
                             r->labels, r->val_labels, r->test_labels, r->group};
     const int64_t count = sizeof fields / sizeof *fields;
-    char *key = bl_pool_printf(&l->scratch, "%d %d", r->task, r->sealed_test);
+    char *key = bl_pool_printf(&l->scratch, "%d %d", r->task, r->purpose);
     for (int64_t i = 0; key && i < count + l->drop.count; i++) {
         const char *text = i < count ? fields[i] : l->drop.names[i - count];
         char *shorter = key;
@@ -171,24 +174,58 @@ static bl_status read_training(loading *l, bl_error *err)
     return BL_OK;
 }
 
+/* A column of dates that rise or fall from row to row, with a change for each period. */
+static const bl_raw_column *find_time(const bl_raw *raw, const bl_encoding *encoding)
+{
+    for (int64_t c = 0; c < encoding->column_count; c++) {
+        const bl_raw_column *column = &raw->columns[c];
+        if (!column->has_dates || column->role != BL_ROLE_NUMBER)
+            continue;
+        const double *days = raw->matrix.values + column->place;
+        int64_t rises = 0, falls = 0;
+        for (int64_t i = 1, stride = raw->matrix.features; i < raw->matrix.rows; i++) {
+            rises += days[i * stride] > days[(i - 1) * stride];
+            falls += days[i * stride] < days[(i - 1) * stride];
+        }
+        if ((rises == 0 || falls == 0) && rises + falls >= PERIODS)
+            return column;
+    }
+    return NULL;
+}
+
+/* Neighbours in time are alike, so a row that is held out among them would flatter. */
+static bl_status find_groups(const loading *l, entry *out, bl_error *err)
+{
+    const bl_corpus_request *request = l->request;
+    const bl_subset rows = l->rows[DATA];
+    const bl_raw_column *column = request->group ? bl_raw_find(&l->raw[DATA], request->group)
+                                  : request->purpose == BL_FOR_MODEL
+                                      ? find_time(&l->raw[DATA], &out->encoding)
+                                      : NULL;
+    if (!column)
+        return BL_OK;
+    int32_t *groups = BL_NEW(&out->pool, int32_t, rows.count);
+    if (!groups)
+        return bl_pool_fail(&out->pool, request->data, err);
+    for (int64_t i = 0; i < rows.count; i++)
+        groups[i] = request->group ? column->codes.items[bl_subset_row(rows, i)]
+                                   : (int32_t)(i * PERIODS / rows.count);
+    out->corpus.groups = groups;
+    if (!request->group)
+        bl_note(l->notes,
+                "  the rows are in order of %s, so whole periods are held out; to score the "
+                "future, give later rows as --test",
+                column->name);
+    return BL_OK;
+}
+
 static bl_status trace_rows(const loading *l, entry *out, bl_error *err)
 {
     const bl_subset rows = l->rows[DATA];
-    const bl_raw_column *group =
-        l->request->group ? bl_raw_find(&l->raw[DATA], l->request->group) : NULL;
-    if (l->request->group && !group)
-        return bl_fail(err, BL_ERR_CONFIG, "%s has no column %s to group by", l->request->data,
-                       l->request->group);
-    int64_t *file_rows = rows.rows ? BL_NEW(&out->pool, int64_t, rows.count) : NULL;
-    int32_t *groups = group ? BL_NEW(&out->pool, int32_t, rows.count) : NULL;
-    if ((rows.rows && !file_rows) || (group && !groups))
+    int64_t *file_rows = BL_NEW(&out->pool, int64_t, rows.count);
+    if (!file_rows)
         return bl_pool_fail(&out->pool, l->request->data, err);
-    if (file_rows)
-        memcpy(file_rows, rows.rows, (size_t)rows.count * sizeof *file_rows);
-    for (int64_t i = 0; groups && i < rows.count; i++)
-        groups[i] = group->codes.items[bl_subset_row(rows, i)];
-    out->corpus.file_rows = file_rows;
-    out->corpus.groups = groups;
+    out->corpus.file_rows = memcpy(file_rows, rows.rows, (size_t)rows.count * sizeof *file_rows);
     return BL_OK;
 }
 
@@ -203,38 +240,98 @@ static bl_status name_files(const loading *l, entry *out, bl_error *err)
     return out->pool.refused_bytes > 0 ? bl_pool_fail(&out->pool, l->request->data, err) : BL_OK;
 }
 
-static bl_status load(loading *l, entry *out, bl_error *err)
+static double target_of(const bl_raw *raw, int64_t row)
+{
+    return raw->label_numbers[raw->label->codes.items[row]];
+}
+
+/* Returns whether there were any. */
+static bool leave_out_wild_targets(loading *l, int part)
+{
+    const bl_raw *raw = &l->raw[part];
+    int64_t *rows = (int64_t *)l->rows[part].rows, kept = 0;
+    bl_error first = {0};
+    for (int64_t i = 0; i < l->rows[part].count; i++)
+        if (!bl_is_wild(&l->target_limits, target_of(raw, rows[i])))
+            rows[kept++] = rows[i];
+        else if (kept == i)
+            bl_raw_error(raw, rows[i], &first, "the label %s is far from the others",
+                         bl_raw_cell(raw->label, rows[i]));
+    const int64_t wild = l->rows[part].count - kept;
+    if (wild)
+        bl_note(l->notes, "warning: %s, and its row is left out (%" PRId64 " such row%s)",
+                first.message, wild, wild == 1 ? "" : "s");
+    l->rows[part].count = kept;
+    return wild;
+}
+
+static bl_status fit_encoding(loading *l, entry *out, bl_error *err)
+{
+    const bl_corpus_request *request = l->request;
+    const bl_raw *raw = &l->raw[DATA];
+    bl_subset *rows = &l->rows[DATA];
+    BL_TRY(bl_raw_labelled_rows(&l->scratch, raw, l->notes, rows, err));
+    BL_TRY(bl_encoding_fit(&out->pool, raw, *rows, request->task,
+                           request->purpose != BL_FOR_PROBLEM, &out->encoding, err));
+    l->target_limits = BL_NO_LIMITS;
+    if (request->purpose != BL_FOR_MODEL || bl_dictionary_size(&out->encoding.classes) > 0)
+        return BL_OK;
+    double *targets = BL_NEW(&l->scratch, double, rows->count);
+    if (!targets)
+        return bl_pool_fail(&l->scratch, raw->path, err);
+    for (int64_t i = 0; i < rows->count; i++)
+        targets[i] = target_of(raw, rows->rows[i]);
+    l->target_limits = bl_target_limits(targets, rows->count);
+    if (!leave_out_wild_targets(l, DATA))
+        return BL_OK;
+    return bl_encoding_fit(&out->pool, raw, *rows, BL_TASK_REGRESS, true, &out->encoding, err);
+}
+
+static bl_status read_others(loading *l, entry *out, bl_error *err)
 {
     const bl_corpus_request *request = l->request;
     const char *paths[PARTS] = {[VAL] = request->val, [TEST] = request->test};
     const char *labels[PARTS] = {[VAL] = request->val_labels, [TEST] = request->test_labels};
-    bl_encoding *encoding = &out->encoding;
-    BL_TRY(read_training(l, err));
-    BL_TRY(bl_raw_labelled_rows(&l->scratch, &l->raw[DATA], l->notes, &l->rows[DATA], err));
-    BL_TRY(bl_encoding_fit(&out->pool, &l->raw[DATA], l->rows[DATA], request->task, encoding, err));
     for (int p = VAL; p < PARTS; p++) {
-        const bl_read_options options = {.labels = labels[p], .like = encoding};
+        const bl_read_options options = {.labels = labels[p], .like = &out->encoding};
         if (paths[p])
             BL_TRY(bl_raw_read(&l->scratch, paths[p], &options, &l->raw[p], err));
         if (!l->raw[p].path)
             continue;
         BL_TRY(bl_raw_labelled_rows(&l->scratch, &l->raw[p], l->notes, &l->rows[p], err));
-        if (p == VAL || !request->sealed_test)
-            BL_TRY(bl_encoding_widen(&out->pool, encoding, &l->raw[p], l->rows[p], err));
+        leave_out_wild_targets(l, p);
+        if (p == VAL || request->purpose == BL_FOR_PROBLEM)
+            BL_TRY(bl_encoding_widen(&out->pool, &out->encoding, &l->raw[p], l->rows[p], err));
     }
-    if (request->sealed_test)
+    return BL_OK;
+}
+
+static bl_status load(loading *l, entry *out, bl_error *err)
+{
+    const bool for_model = l->request->purpose != BL_FOR_PROBLEM;
+    bl_encoding *encoding = &out->encoding;
+    BL_TRY(read_training(l, err));
+    BL_TRY(fit_encoding(l, out, err));
+    BL_TRY(read_others(l, out, err));
+    if (for_model)
         BL_TRY(bl_encoding_narrow(&out->pool, encoding, &l->raw[DATA], err));
     bl_encoding_describe(encoding, &l->raw[DATA], l->rows[DATA], l->notes);
+    BL_TRY(find_groups(l, out, err));
     for (int p = DATA; p < PARTS; p++) {
         if (l->rows[p].count)
-            BL_TRY(bl_encode(&out->pool, encoding, &l->raw[p], l->rows[p], &out->parts[p], err));
+            BL_TRY(bl_encode(&out->pool, encoding, &l->raw[p], l->rows[p], l->notes, &out->parts[p],
+                             err));
         bl_pool_drop(&l->scratch, (void *)l->raw[p].matrix.values);
+        if (for_model && p == DATA)
+            BL_TRY(
+                bl_encoding_limit(&out->pool, encoding, &l->raw[p], &out->parts[p], l->notes, err));
     }
-    out->corpus = (bl_corpus){.data = &out->parts[DATA],
-                              .val = l->rows[VAL].count ? &out->parts[VAL] : NULL,
-                              .test = l->rows[TEST].count ? &out->parts[TEST] : NULL,
-                              .encoding = encoding,
-                              .digest = digest_of(out->parts)};
+    out->parts[DATA].lender = for_model ? &out->pool : NULL;
+    out->corpus.data = &out->parts[DATA];
+    out->corpus.val = l->rows[VAL].count ? &out->parts[VAL] : NULL;
+    out->corpus.test = l->rows[TEST].count ? &out->parts[TEST] : NULL;
+    out->corpus.encoding = encoding;
+    out->corpus.digest = for_model ? 0 : digest_of(out->parts);
     if (encoding->kind == BL_RAW_DOCUMENTS)
         BL_TRY(name_files(l, out, err));
     return trace_rows(l, out, err);

@@ -5,6 +5,15 @@
 #include "data/encoding.h"
 #include "data/named.h"
 
+/* A model meets other files later. So its test part adds no classes or features, and gets label -1
+ * for a new one; and its encoding is narrowed, and has limits. Its rows are lent, so it is loaded
+ * once. */
+typedef enum {
+    BL_FOR_PROBLEM,
+    BL_FOR_MODEL,   /* which also leaves out the rows whose target is wild */
+    BL_FOR_CLEANING /* a model that is to find those */
+} bl_purpose;
+
 /* All but `data` may be zero. */
 typedef struct {
     const char *data;       /* one of BL_DATA_NAMES, or a path */
@@ -14,9 +23,7 @@ typedef struct {
     const char *labels, *val_labels, *test_labels; /* files of labels */
     bl_task task;
     const char *group; /* a column that is no feature, and gives `groups` */
-    /* For a model that meets other files later: the test part adds no classes or features, and gets
-     * label -1 for a new one; and the encoding is narrowed. */
-    bool sealed_test;
+    bl_purpose purpose;
 } bl_corpus_request;
 
 /* The options that fill a request, up to `test_labels`. Its offsets count from the request, so a
@@ -28,11 +35,12 @@ extern const bl_option bl_corpus_options[];
 typedef struct {
     const bl_dataset *data, *val, *test;
     const bl_encoding *encoding;
-    const int64_t
-        *file_rows; /* where each row of `data` is among the file's; NULL: in its own place */
+    const int64_t *file_rows; /* where each row of `data` is among the file's */
     const char *const *files; /* of documents: the name of each row of `data` */
-    const int32_t *groups;    /* a code for each row of `data`, if they were asked for */
-    uint64_t digest;          /* changes when any part does */
+    /* A code for each row of `data`: of the column asked for, or else of its period, if a model's
+     * rows are in order of time. May be NULL. */
+    const int32_t *groups;
+    uint64_t digest; /* of a problem's: changes when any part does */
 } bl_corpus;
 
 /* Owns what it has loaded. Safe to share between threads. */

@@ -1,7 +1,7 @@
 /* Labelled rows in host memory. */
 #pragma once
 
-#include <stdint.h>
+#include "core/pool.h"
 
 typedef enum { BL_SPARSE_ROWS, BL_DENSE_ROWS, BL_BYTE_ROWS } bl_storage;
 
@@ -20,7 +20,31 @@ typedef struct bl_dataset {
     const double *targets; /* for regression */
     const char *const *class_names;
     const char *const *feature_names; /* NULL where the source has none */
+
+    /* Holds `indices` and `values`, if whoever copies sparse rows may drop them. Otherwise NULL. */
+    bl_pool *lender;
 } bl_dataset;
+
+static inline int64_t bl_entries(const bl_dataset *data)
+{
+    return data->storage == BL_SPARSE_ROWS ? data->offsets[data->rows]
+                                           : data->rows * data->features;
+}
+
+/* Runs the statement for each stored entry of a row, with its feature `j` and its `value`. */
+#define BL_FOR_ENTRIES(data, row, statement)                                                    \
+    do {                                                                                        \
+        const bool sparse_ = (data)->storage == BL_SPARSE_ROWS;                                 \
+        const int64_t first_ = sparse_ ? (data)->offsets[row] : (row) * (data)->features;       \
+        const int64_t last_ = sparse_ ? (data)->offsets[(row) + 1] : first_ + (data)->features; \
+        for (int64_t entry_ = first_; entry_ < last_; entry_++) {                               \
+            const int64_t j = sparse_ ? (data)->indices[entry_] : entry_ - first_;              \
+            const double value = (data)->storage == BL_BYTE_ROWS                                \
+                                     ? (data)->bytes[entry_] * (1.0 / 255)                      \
+                                     : (data)->values[entry_];                                  \
+            statement;                                                                          \
+        }                                                                                       \
+    } while (0)
 
 /* Some rows of a data set, in a given order. */
 typedef struct {

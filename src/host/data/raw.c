@@ -186,7 +186,7 @@ bl_status bl_reading_finish(const bl_reading *reading)
 bl_status bl_raw_read(bl_pool *pool, const char *path, const bl_read_options *options, bl_raw *out,
                       bl_error *err)
 {
-    *out = (bl_raw){.path = bl_pool_printf(pool, "%s", path)};
+    *out = (bl_raw){.path = bl_pool_printf(pool, "%s", path), .follows = options->like};
     if (!out->path)
         return bl_pool_fail(pool, path, err);
     const bl_reading reading = {.pool = pool, .options = options, .raw = out, .err = err};

@@ -19,7 +19,13 @@ typedef enum {
     BL_RAW_DOCUMENTS /* a folder or archive of text files */
 } bl_raw_kind;
 
-typedef enum { BL_ROLE_NUMBER, BL_ROLE_CATEGORY, BL_ROLE_LABEL, BL_ROLE_UNUSED } bl_role;
+typedef enum {
+    BL_ROLE_NUMBER,
+    BL_ROLE_CATEGORY,
+    BL_ROLE_WORDS, /* of an encoding's column alone; readers take all text for categories */
+    BL_ROLE_LABEL,
+    BL_ROLE_UNUSED
+} bl_role;
 
 /* Of dates such as 01/03/2024. */
 typedef enum { BL_ORDER_UNKNOWN, BL_DAY_FIRST, BL_MONTH_FIRST } bl_date_order;
@@ -27,7 +33,9 @@ typedef enum { BL_ORDER_UNKNOWN, BL_DAY_FIRST, BL_MONTH_FIRST } bl_date_order;
 typedef struct {
     const char *name; /* "column 3" where the file gives none */
     bl_role role;
-    int64_t place; /* of a number column, within a row of the matrix */
+    int64_t place;    /* of a number column, within a row of the matrix */
+    const char *unit; /* what follows each of its numbers, or NULL */
+    bool has_dates;
     bl_date_order date_order;
     int64_t doubtful_date; /* the first row, from 1, with one that can be read both ways */
     /* The cells as they were written: of categories, labels, and columns asked for. */
@@ -54,6 +62,7 @@ typedef struct {
     bl_raw_column *columns;
     int64_t column_count;
     bool has_header, decimal_comma;
+    bool follows; /* it was read like an encoding's training file */
 
     bl_raw_column *label;  /* NULL if there is none */
     bool label_by_default; /* it is a table's last column, and was not asked for */
@@ -84,6 +93,9 @@ bl_status bl_raw_read(bl_pool *pool, const char *path, const bl_read_options *op
 
 /* NULL if there is no such column. */
 bl_raw_column *bl_raw_find(const bl_raw *raw, const char *name_or_number);
+
+/* Whether it is `id`, `store_id` or the like, or the index that pandas and R write. */
+bool bl_has_id_name(const bl_raw *raw, const bl_raw_column *column);
 
 /* Needs `has_text`. Equal cells have equal `codes`, except among a great many labels. */
 static inline const char *bl_raw_cell(const bl_raw_column *column, int64_t row)

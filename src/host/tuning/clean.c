@@ -3,21 +3,26 @@
 #include "tuning/clean.h"
 
 #include "core/clock.h"
+#include "data/limits.h"
+#include "tuning/copies.h"
 #include "tuning/model.h"
+#include "tuning/noise.h"
 #include "tuning/search.h"
 
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define BILEVEL_STRIDE 1.5 /* the root mean square of a step in the log-odds */
 #define CERTAIN 30.0       /* the log-odds that stand for a weight of 1 or, negated, 0 */
 
-enum { BILEVEL_STEPS = 3, ENOUGH_ROWS = 2000 };
+enum { BILEVEL_STEPS = 3 };
 
 typedef struct {
     bl_pool pool;
     const bl_fit_settings *settings;
     bl_cleaned *out;
+    const int32_t *groups;
     bl_design design; /* the doubted rows, then the trusted ones */
     bl_device_choice device;
     bl_folds folds;
@@ -27,15 +32,15 @@ typedef struct {
     double *odds, *x, *slope; /* by row: the log-odds of its weight, and a fit's input and output */
     double *losses, *predictions; /* of the last fit */
     double *likelihood;           /* of the label if it is right, over that if it is wrong */
-    double *rival_loss;           /* of the likeliest class */
+    float *logits;                /* by row and class, out of fold, with the likeliest at 0 */
+    const double *targets;        /* as given */
+    bl_limits target_limits;
 } cleaning;
 
 static bl_status find_penalty(cleaning *c, bl_error *err)
 {
-    const int64_t validating =
-        bl_min_int(bl_div_up((int64_t)ENOUGH_ROWS * c->folds.count, c->out->count), c->folds.count);
     BL_TRY(bl_search_open(&c->search, &c->design, &c->folds, (1U << c->folds.count) - 1,
-                          (1U << validating) - 1, c->settings, c->device, err));
+                          (1U << c->folds.enough) - 1, c->settings, c->device, err));
     BL_TRY(bl_search_single(&c->search, err));
     c->penalty = exp(c->search.single);
     bl_search_close(&c->search);
@@ -81,11 +86,33 @@ static bl_status learn_weights(cleaning *c, bl_error *err)
     return BL_OK;
 }
 
+/* The label's own comes from its loss, which does not underflow. */
+static void keep_logits(cleaning *c, int64_t row, int64_t likeliest)
+{
+    const int64_t classes = c->design.rows.classes, label = c->design.rows.labels[row];
+    const double *chances = c->predictions + row * c->design.outputs;
+    float *logits = c->logits + row * classes;
+    for (int64_t k = 0; k < classes; k++) {
+        const double chance = classes > 2 ? chances[k] : k == 1 ? chances[0] : 1 - chances[0];
+        logits[k] = k == label ? (float)-c->losses[row] : logf(fmaxf((float)chance, FLT_MIN));
+    }
+    const float top = logits[likeliest];
+    for (int64_t k = 0; k < classes; k++)
+        logits[k] -= top;
+}
+
+static bool has_wild_target(const cleaning *c, int64_t row)
+{
+    return c->targets && row < c->out->count && bl_is_wild(&c->target_limits, c->targets[row]);
+}
+
 static bl_status score_fold(cleaning *c, int fold, bl_error *err)
 {
     const bl_design *design = &c->design;
     for (int64_t i = 0; i < design->rows.rows; i++)
-        c->x[i] = i < c->out->count && c->folds.fold[i] == fold ? -CERTAIN : c->odds[i];
+        c->x[i] = (i < c->out->count && c->folds.fold[i] == fold) || has_wild_target(c, i)
+                      ? -CERTAIN
+                      : c->odds[i];
     BL_TRY(bl_fit_watch(c->settings, "scoring each fold by the others", err));
     BL_TRY(bl_fit_solve(&c->fit, c->x, bl_fit_care_for(&c->design).judge, NULL, NULL, err));
     BL_TRY(bl_linear_score(c->fit.problem, c->fit.at.y, BL_TRAIN, c->losses, c->predictions, err));
@@ -101,8 +128,7 @@ static bl_status score_fold(cleaning *c, int fold, bl_error *err)
         if (design->loss == BL_LOSS_SQUARED)
             c->out->rows[i].suggested = own[0] * design->target_scale + design->target_center;
         else
-            c->rival_loss[i] =
-                -log(design->outputs == 1 ? fmax(own[0], 1 - own[0]) : own[likeliest]);
+            keep_logits(c, i, likeliest);
     }
     return BL_OK;
 }
@@ -131,24 +157,18 @@ static void find_likelihoods(cleaning *c)
     const double median_chi_square = 0.454936;
     const double variance = fmax(2 * c->losses[count / 2] / median_chi_square, 1e-12);
     for (int64_t i = 0; i < count; i++) {
-        rows[i].doubt /= variance;
+        rows[i].doubt = has_wild_target(c, i) ? DBL_MAX : rows[i].doubt / variance;
         c->likelihood[i] =
             exp(fmin(pow(data->targets[i], 2) / 2, 2) - rows[i].doubt) / sqrt(variance);
     }
 }
 
-/* The share of labels drawn at random, by expectation-maximisation; and from it each row's weight.
- */
+/* Gives each row its weight, and returns the share of wrong labels. */
 static double weigh_rows(cleaning *c)
 {
     const int64_t count = c->out->count, classes = c->design.rows.classes;
-    double share = 0.5, wrong = 0;
-    for (int turn = 0; turn < 50; turn++) {
-        double drawn = 0;
-        for (int64_t i = 0; i < count; i++)
-            drawn += share / (share + (1 - share) * c->likelihood[i]);
-        share = (drawn + 1) / ((double)count + 2);
-    }
+    const double share = bl_drawn_share(c->likelihood, count);
+    double wrong = 0;
     for (int64_t i = 0; i < count; i++) {
         const double drawn = share / (share + (1 - share) * c->likelihood[i]);
         /* A label drawn at random may still be the right one. */
@@ -171,7 +191,8 @@ static bl_status leave_the_noise(cleaning *c, bl_error *err)
 {
     double agreement = 0;
     for (int64_t i = 0; i < c->out->count; i++) {
-        const double nearness = exp(c->rival_loss[i] - c->out->rows[i].doubt);
+        const double nearness =
+            expf(c->logits[i * c->design.rows.classes + c->design.rows.labels[i]]);
         c->odds[i] = log_odds(nearness);
         agreement += nearness / (double)c->out->count;
     }
@@ -179,11 +200,23 @@ static bl_status leave_the_noise(cleaning *c, bl_error *err)
     return open_fit(c, err);
 }
 
+/* Weights that trust the rows which agree have made the model too sure of itself. */
+static void calibrate(cleaning *c)
+{
+    const bl_scored_rows scored = {c->out->count, c->design.rows.classes, c->design.rows.labels,
+                                   c->logits};
+    const double sharpness = bl_find_sharpness(&scored);
+    for (int64_t i = 0; i < scored.count; i++)
+        c->out->rows[i].doubt = bl_sharpened_loss(&scored, i, sharpness);
+}
+
 static bl_status take_round(cleaning *c, int round, bl_error *err)
 {
     bl_cleaned *out = c->out;
     for (int fold = 0; fold < c->folds.count; fold++)
         BL_TRY(score_fold(c, fold, err));
+    if (c->design.rows.classes > 0 && round == BL_CLEAN_ROUNDS - 1)
+        calibrate(c);
     for (int64_t i = 0; i < out->count; i++)
         out->rounds[round].loss +=
             out->rows[i].doubt * pow(c->design.target_scale, 2) / (double)out->count;
@@ -202,19 +235,19 @@ static int most_doubted_first(const void *left, const void *right)
     return a->doubt != b->doubt ? by_value(&b->doubt, &a->doubt) : a->row < b->row ? -1 : 1;
 }
 
-static bl_status clean(cleaning *c, const int32_t *groups, bl_error *err)
+static bl_status clean(cleaning *c, bl_error *err)
 {
     const double start = bl_now();
     bl_cleaned *out = c->out;
     const int64_t all = c->design.rows.rows;
-    double **by_row[] = {&c->odds, &c->x, &c->slope, &c->losses, &c->likelihood, &c->rival_loss};
+    double **by_row[] = {&c->odds, &c->x, &c->slope, &c->losses, &c->likelihood};
     for (size_t i = 0; i < sizeof by_row / sizeof *by_row; i++)
         *by_row[i] = BL_NEW(&c->pool, double, all);
     c->predictions = BL_NEW(&c->pool, double, all * c->design.outputs);
+    c->logits = BL_NEW(&c->pool, float, all * c->design.rows.classes);
     if (c->pool.refused_bytes > 0)
         return bl_pool_fail(&c->pool, "the rows' scores", err);
-    BL_TRY(bl_fit_device(c->settings, &c->design, &c->device, err));
-    BL_TRY(bl_folds_deal(&c->pool, &c->design.rows, out->count, groups, c->settings->seed,
+    BL_TRY(bl_folds_deal(&c->pool, &c->design.rows, out->count, c->groups, c->settings->seed,
                          &c->folds, err));
     BL_TRY(find_penalty(c, err));
     BL_TRY(open_fit(c, err));
@@ -234,19 +267,38 @@ static bl_status clean(cleaning *c, const int32_t *groups, bl_error *err)
     return BL_OK;
 }
 
+static bl_status clean_on(void *fresh, bl_device_choice device, bl_error *err)
+{
+    cleaning c = *(const cleaning *)fresh;
+    c.device = device;
+    *c.out = (bl_cleaned){c.out->rows, c.out->count};
+    const bl_status status = clean(&c, err);
+    bl_search_close(&c.search);
+    bl_fit_close(&c.fit);
+    bl_pool_clear(&c.pool);
+    return status;
+}
+
 bl_status bl_clean(bl_pool *pool, const bl_dataset *data, const bl_dataset *trusted,
                    const int32_t *groups, const bl_fit_settings *settings, bl_cleaned *out,
                    bl_error *err)
 {
     *out = (bl_cleaned){.rows = BL_NEW(pool, bl_row_verdict, data->rows), .count = data->rows};
-    if (!out->rows)
+    double *targets = BL_NEW(pool, double, data->classes ? 0 : data->rows);
+    if (!out->rows || !targets)
         return bl_pool_fail(pool, "the rows' scores", err);
-    cleaning c = {.settings = settings, .out = out};
-    bl_status status = bl_design_make(&c.pool, data, trusted, &c.design, err);
-    if (status == BL_OK)
-        status = clean(&c, groups, err);
-    bl_search_close(&c.search);
-    bl_fit_close(&c.fit);
-    bl_pool_clear(&c.pool);
-    return status;
+    cleaning fresh = {.settings = settings, .out = out, .groups = groups};
+    if (!groups)
+        BL_TRY(bl_find_copies(pool, data, settings->notes, &fresh.groups, err));
+    /* A wild target would set the scale and the penalty, so the design gets the mean instead. */
+    bl_dataset doubted = *data;
+    if (data->classes == 0) {
+        fresh.targets = data->targets;
+        fresh.target_limits = bl_target_limits(data->targets, data->rows);
+        bl_tame(&(bl_dataset){data->rows, 1, BL_DENSE_ROWS, .values = data->targets},
+                &fresh.target_limits, targets);
+        doubted.targets = targets;
+    }
+    BL_TRY(bl_design_make(pool, &doubted, trusted, &fresh.design, err));
+    return bl_fit_somewhere(settings, &fresh.design, clean_on, &fresh, &out->device, err);
 }

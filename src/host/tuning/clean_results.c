@@ -24,9 +24,8 @@ static void fill_line(const cleaning_job *job, int64_t place, line *out)
 {
     const bl_row_verdict *verdict = &job->cleaned.rows[place];
     const bl_dataset *data = job->corpus.data;
-    const int64_t *file_rows = job->corpus.file_rows;
-    *out = (line){1 + (file_rows ? file_rows[verdict->row] : verdict->row), exp(-verdict->doubt),
-                  verdict->weight, out->numbers[0].text, out->numbers[1].text};
+    *out = (line){1 + job->corpus.file_rows[verdict->row], exp(-verdict->doubt), verdict->weight,
+                  out->numbers[0].text, out->numbers[1].text};
     if (data->classes > 0) {
         out->label = data->class_names[data->labels[verdict->row]];
         out->suggested = data->class_names[(int64_t)verdict->suggested];
@@ -102,4 +101,4 @@ static bl_status work(bl_pool *pool, const bl_corpus *corpus, bl_record_of_run *
     return write_rows(&job, folder->path.text, err);
 }
 
-const bl_data_command bl_clean_command = {"clean", work};
+const bl_data_command bl_clean_command = {"clean", BL_FOR_CLEANING, work};

@@ -127,11 +127,6 @@ static bl_status scale_features(bl_pool *pool, bl_design *design, bl_error *err)
     return BL_OK;
 }
 
-static int64_t entries_in(const bl_dataset *data)
-{
-    return data ? data->offsets[data->rows] : 0;
-}
-
 /* Lists the features that every row stores: the centred ones, then the intercept. */
 static int64_t list_filled(const bl_design *design, int32_t *filled)
 {
@@ -168,7 +163,8 @@ static bool copy_sparse(bl_pool *pool, bl_design *design)
     int32_t *filled = BL_NEW(pool, int32_t, rows->features);
     if (!filled)
         return false;
-    const int64_t most = entries_in(design->sources[0]) + entries_in(design->sources[1]) +
+    const int64_t most = bl_entries(design->sources[0]) +
+                         (design->sources[1] ? bl_entries(design->sources[1]) : 0) +
                          list_filled(design, filled) * rows->rows;
     int64_t *offsets = BL_NEW(pool, int64_t, rows->rows + 1);
     int32_t *indices = BL_NEW(pool, int32_t, most);
@@ -179,6 +175,11 @@ static bool copy_sparse(bl_pool *pool, bl_design *design)
         offsets[i + 1] = offsets[i] + copy_sparse_row(design, i, filled, indices + offsets[i],
                                                       values + offsets[i]);
     bl_pool_drop(pool, filled);
+    const bl_dataset *source = design->sources[0];
+    if (source->lender) {
+        bl_pool_drop(source->lender, (void *)source->indices);
+        bl_pool_drop(source->lender, (void *)source->values);
+    }
     rows->offsets = offsets;
     rows->indices = indices;
     rows->values = values;
@@ -231,7 +232,7 @@ bl_status bl_design_make(bl_pool *pool, const bl_dataset *data, const bl_dataset
     bl_storage storage = data->storage;
     if (storage == BL_SPARSE_ROWS &&
         (features <= FEW_FEATURES ||
-         (double)entries_in(data) >= DENSE_SHARE * (double)data->rows * (double)features))
+         (double)bl_entries(data) >= DENSE_SHARE * (double)data->rows * (double)features))
         storage = BL_DENSE_ROWS;
     *out = (bl_design){.rows = {.rows = data->rows + (more ? more->rows : 0),
                                 .features = features + 1,

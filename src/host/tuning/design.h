@@ -22,21 +22,6 @@ typedef struct {
     const bl_dataset *sources[2];
 } bl_design;
 
-/* Runs the statement for each stored entry of a row, with its feature `j` and its `value`. */
-#define BL_FOR_ENTRIES(data, row, statement)                                                    \
-    do {                                                                                        \
-        const bool sparse_ = (data)->storage == BL_SPARSE_ROWS;                                 \
-        const int64_t first_ = sparse_ ? (data)->offsets[row] : (row) * (data)->features;       \
-        const int64_t last_ = sparse_ ? (data)->offsets[(row) + 1] : first_ + (data)->features; \
-        for (int64_t entry_ = first_; entry_ < last_; entry_++) {                               \
-            const int64_t j = sparse_ ? (data)->indices[entry_] : entry_ - first_;              \
-            const double value = (data)->storage == BL_BYTE_ROWS                                \
-                                     ? (data)->bytes[entry_] * (1.0 / 255)                      \
-                                     : (data)->values[entry_];                                  \
-            statement;                                                                          \
-        }                                                                                       \
-    } while (0)
-
 /* The rows of `data`, then those of `more`, which may be NULL and must be alike. Both must outlive
  * the design, which lives in `pool`. */
 bl_status bl_design_make(bl_pool *pool, const bl_dataset *data, const bl_dataset *more,

@@ -3,6 +3,7 @@
 #include "experiment/run.h"
 
 #include <omp.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { NARROW = 128 }; /* features */
@@ -32,15 +33,21 @@ bl_fit_care bl_fit_care_for(const bl_design *design)
     return (bl_fit_care){3e-3, 1e-3, 1e-4, 1e-3};
 }
 
-bl_status bl_fit_device(const bl_fit_settings *settings, const bl_design *design,
-                        bl_device_choice *out, bl_error *err)
+bl_status bl_fit_somewhere(const bl_fit_settings *settings, const bl_design *design,
+                           bl_fit_job *job, void *context, bl_fit_place *place, bl_error *err)
 {
     bl_placement placement;
     BL_TRY(bl_pick_device(settings->device, bl_fit_work(design), 0, &placement, err));
-    *out = (bl_device_choice){placement.kind,
-                              bl_fit_care_for(design).exact ? BL_DOUBLE : settings->precision,
-                              settings->threads};
-    return BL_OK;
+    const bl_precision precision = bl_fit_care_for(design).exact ? BL_DOUBLE : settings->precision;
+    bl_error failure = {0};
+    do
+        failure.status = job(
+            context, (bl_device_choice){placement.kind, precision, settings->threads}, &failure);
+    while (failure.status != BL_OK && bl_retreat_to_cpu(&placement, &failure));
+    if (*placement.remark)
+        bl_note(settings->notes, "%s", placement.remark);
+    snprintf(place->remark, sizeof place->remark, "%s", placement.remark);
+    return failure.status == BL_OK ? BL_OK : bl_fail(err, failure.status, "%s", failure.message);
 }
 
 bl_status bl_fit_watch(const bl_fit_settings *settings, const char *stage, bl_error *err)

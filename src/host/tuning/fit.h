@@ -33,9 +33,6 @@ typedef struct {
 
 bl_fit_care bl_fit_care_for(const bl_design *design);
 
-bl_status bl_fit_device(const bl_fit_settings *settings, const bl_design *design,
-                        bl_device_choice *out, bl_error *err);
-
 /* BL_ERR_INTERRUPTED if the watcher says so. */
 bl_status bl_fit_watch(const bl_fit_settings *settings, const char *stage, bl_error *err);
 
@@ -73,6 +70,15 @@ typedef struct {
     bl_device_kind kind;
     bl_precision precision;
     char name[128];
+    char remark[320]; /* why `auto` passed over a GPU */
 } bl_fit_place;
 
 bl_fit_place bl_fit_place_of(const bl_fit *fit, bl_device_choice choice);
+
+/* Does all of a command's fits on one device, and closes them. */
+typedef bl_status bl_fit_job(void *context, bl_device_choice, bl_error *);
+
+/* Runs the job where the settings say, and again on the CPU if a GPU that `auto` chose fails it.
+ * Sets the remark of `place`. */
+bl_status bl_fit_somewhere(const bl_fit_settings *settings, const bl_design *design,
+                           bl_fit_job *job, void *context, bl_fit_place *place, bl_error *err);

@@ -2,7 +2,7 @@
 
 #include "core/output.h"
 #include "data/file.h"
-#include "experiment/run.h"
+#include "experiment/device.h"
 
 #include <jansson.h>
 #include <string.h>

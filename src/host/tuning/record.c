@@ -26,15 +26,26 @@ static const char *precision_name(const bl_record_of_run *record)
     return record->device.precision == BL_DOUBLE ? "double" : "single";
 }
 
-static json_t *settings_of(const bl_record_of_run *record)
+/* From anywhere, so that the config runs from anywhere. */
+static void set_path(bl_pool *pool, json_t *settings, const char *key, const char *path)
+{
+    if (path)
+        bl_json_set_text(settings, key,
+                         bl_option_path(pool, &bl_corpus_options[0], &(bl_node){.text = path}));
+}
+
+/* Each key is a flag of the command. */
+static json_t *settings_of(bl_pool *pool, const bl_record_of_run *record)
 {
     const bl_corpus_request *request = record->request;
     json_t *settings = json_object(), *dropped = json_array();
-    bl_json_set_text(settings, "data", request->data);
-    bl_json_set_text(settings, "test", request->test);
-    bl_json_set_text(settings, "trusted", request->val);
+    set_path(pool, settings, "data", request->data);
+    set_path(pool, settings, "labels", request->labels);
+    set_path(pool, settings, "test", request->test);
+    set_path(pool, settings, "test-labels", request->test_labels);
+    set_path(pool, settings, "trusted", request->val);
+    set_path(pool, settings, "trusted-labels", request->val_labels);
     bl_json_set_text(settings, "label", request->label);
-    bl_json_set_text(settings, "labels", request->labels);
     bl_json_set_text(settings, "group", request->group);
     for (int64_t i = 0; request->drop && i < request->drop->count; i++)
         json_array_append_new(dropped, json_string(request->drop->items[i]->text));
@@ -56,7 +67,7 @@ static bl_status write_config(bl_pool *pool, const bl_record_of_run *record, con
     json_t *notes = json_copy(record->findings);
     json_array_extend(notes, record->understood);
     json_object_set_new(config, "notes", notes);
-    json_object_set_new(config, record->command, settings_of(record));
+    json_object_set_new(config, record->command, settings_of(pool, record));
     char *json = json_dumps(config, 0);
     json_decref(config);
     bl_node *root = NULL, *plots;
@@ -100,7 +111,7 @@ static json_t *result_of(const bl_record_of_run *record)
                   record->device.kind == BL_CUDA ? "cuda" : "cpu", "precision",
                   precision_name(record), "metrics", metrics, "tables", record->tables);
     bl_json_set_text(result, "device_name", record->device.name);
-    bl_json_set_text(result, "remark", record->remark);
+    bl_json_set_text(result, "remark", *record->remark ? record->remark : record->device.remark);
     return result;
 }
 
@@ -154,10 +165,10 @@ bl_status bl_data_command_run(const bl_data_command *command, const bl_corpus_re
         return bl_fail(err, BL_ERR_MEMORY, "no memory to read %s", request->data);
     record.understood = json_array();
     record.findings = json_array();
-    bl_corpus_request sealed = *request;
-    sealed.sealed_test = true;
+    bl_corpus_request wanted = *request;
+    wanted.purpose = command->purpose;
     bl_corpus corpus;
-    bl_status status = bl_corpus_load(cache, &sealed, &corpus, err);
+    bl_status status = bl_corpus_load(cache, &wanted, &corpus, err);
     record.setup_seconds = bl_now() - start;
 
     bl_pool pool = {0};

@@ -35,6 +35,7 @@ bl_status bl_record_make_room(const bl_record_of_run *record, const bl_folder *f
 
 typedef struct {
     const char *name;
+    bl_purpose purpose;
     /* Fills in the record, makes room, and writes the command's own files. */
     bl_status (*work)(bl_pool *, const bl_corpus *, bl_record_of_run *, const bl_folder *,
                       bl_error *);

@@ -50,6 +50,8 @@ bl_status bl_search_open(bl_search *search, const bl_design *design, const bl_fo
         BL_TRY(bl_folds_rows(&search->pool, folds, 1U << k, &val, err));
         bl_linear_spec spec = bl_penalty_spec(design, train, val);
         spec.others = others;
+        if (validating == 1U << k)
+            spec.sets[BL_TEST] = others;
         validated += val.count;
         BL_TRY(bl_fit_open(&search->fits[search->count++], &spec, BL_FIT_STEERS, device, err));
     }
@@ -267,7 +269,11 @@ static bl_status descend(bl_search *search, curve shape, const char *stage, bl_e
             change.at[k] = tried.slopes.at[k] - now.slopes.at[k];
         if (isfinite(dot(size, change.at, change.at)))
             learn(&h, step.at, change.at);
-        idle = fabs(tried.value - now.value) < worthwhile ? idle + 1 : 0;
+        const double rise = tried.value - now.value;
+        /* A step too far shows, by a parabola, how much a shorter one could gain. */
+        if (size == 1 && rise >= 0 && promise * promise < 4 * worthwhile * (rise + promise))
+            break;
+        idle = fabs(rise) < worthwhile ? idle + 1 : 0;
         reach = tried.value < now.value ? LONGEST_STEP : largest(size, step.at) / 2;
         if (tried.value < now.value) {
             accept_trial(search, loss);

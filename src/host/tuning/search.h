@@ -27,7 +27,8 @@ typedef struct {
 bl_linear_spec bl_penalty_spec(const bl_design *design, bl_subset train, bl_subset val);
 
 /* Each fold in `validating` validates once, with the rest of `usable` to train on. Both are sets of
- * bits. The caller closes the search, also after a failure. */
+ * bits. With one such fold, the rows that are not usable are its test set. The caller closes the
+ * search, also after a failure. */
 bl_status bl_search_open(bl_search *search, const bl_design *design, const bl_folds *folds,
                          unsigned usable, unsigned validating, const bl_fit_settings *settings,
                          bl_device_choice device, bl_error *err);

@@ -1,15 +1,16 @@
 #include "tuning/tune.h"
 
 #include "core/clock.h"
+#include "tuning/copies.h"
+#include "tuning/evidence.h"
 #include "tuning/model.h"
 #include "tuning/search.h"
 
 #include <stdio.h>
 #include <string.h>
 
-/* More folds are used until this many rows judge, or validate, or the fits together reach so much
- * work a pass. Below a tenth of that, folds go side by side on the cores. */
-#define ENOUGH_ROWS 2000.0
+/* Fewer folds are used if the fits together would pass so much work a pass. Below a tenth of that,
+ * folds go side by side on the cores. */
 #define FOLD_BUDGET 5e7
 
 #define WORTHWHILE 2e-3 /* the share of the held-out loss that a free step must gain */
@@ -22,7 +23,7 @@
 typedef struct {
     bl_pool pool;
     bl_search search;
-    bl_fit judge; /* trains on all the others */
+    bl_fit judge; /* trains on all the others; closed where the search has one fit, which judges */
     bl_subset rows;
     int64_t first; /* among all held-out rows */
     double *predictions, hits;
@@ -32,8 +33,9 @@ typedef struct {
 } outer_fold;
 
 typedef struct {
-    bl_pool pool;
+    bl_pool pool, *results;
     const bl_fit_settings *settings;
+    const int32_t *codes; /* of each row's group, or NULL */
     bl_tuned *out;
     bl_device_choice device;
     bl_folds folds;
@@ -66,13 +68,21 @@ static bl_status each_fold(tuning *t, fold_task *task, bl_error *err)
     return BL_OK;
 }
 
+static void close_folds(tuning *t)
+{
+    for (outer_fold *fold = t->outer; fold < t->outer + BL_FOLDS; fold++) {
+        bl_search_close(&fold->search);
+        bl_fit_close(&fold->judge);
+        bl_pool_clear(&fold->pool);
+    }
+}
+
 static void count_folds(tuning *t)
 {
     bl_tuned *out = t->out;
     const double work = bl_fit_work(&out->design);
-    const int wanted = (int)ceil(ENOUGH_ROWS * t->folds.count / (double)t->folds.rows);
-    out->outer_folds = (int)bl_min_int(wanted, t->folds.count);
-    out->inner_folds = (int)bl_min_int(wanted, t->folds.count - 1);
+    out->outer_folds = t->folds.enough;
+    out->inner_folds = (int)bl_min_int(t->folds.enough, t->folds.count - 1);
     while (out->outer_folds * (out->inner_folds + 1) * work > FOLD_BUDGET && out->outer_folds > 1) {
         if (out->inner_folds > 1 && 2 * out->inner_folds > out->outer_folds)
             out->inner_folds--;
@@ -106,17 +116,23 @@ static bl_status open_fold(tuning *t, outer_fold *fold, bl_error *err)
     if (!fold->predictions || !fold->kept_x)
         return bl_pool_fail(&fold->pool, "a fold", err);
     const bl_linear_spec spec = bl_penalty_spec(design, train, fold->rows);
-    return bl_fit_open(&fold->judge, &spec, BL_FIT_SOLVES, device, err);
+    return fold->search.count > 1 ? bl_fit_open(&fold->judge, &spec, BL_FIT_SOLVES, device, err)
+                                  : BL_OK;
 }
 
-/* Refits on all the other folds at the search's penalties, and scores the held-out one. */
+static bl_fit *judge_of(outer_fold *fold)
+{
+    return fold->judge.plan ? &fold->judge : &fold->search.fits[0];
+}
+
+/* Fits at the search's penalties, and scores the held-out fold. */
 static bl_status judge(tuning *t, outer_fold *fold, bl_error *err)
 {
     const bl_design *design = &t->out->design;
-    BL_TRY(
-        bl_fit_solve(&fold->judge, fold->search.x, bl_fit_care_for(design).judge, NULL, NULL, err));
-    BL_TRY(bl_linear_score(fold->judge.problem, fold->judge.at.y, BL_VAL, t->losses + fold->first,
-                           fold->predictions, err));
+    bl_fit *fit = judge_of(fold);
+    BL_TRY(bl_fit_solve(fit, fold->search.x, bl_fit_care_for(design).judge, NULL, NULL, err));
+    BL_TRY(bl_linear_score(fit->problem, fit->at.y, fit == &fold->judge ? BL_VAL : BL_TEST,
+                           t->losses + fold->first, fold->predictions, err));
     fold->hits = 0;
     for (int64_t i = 0; design->rows.classes > 0 && i < fold->rows.count; i++)
         fold->hits += bl_likeliest(fold->predictions + i * design->outputs, design->outputs) ==
@@ -278,21 +294,44 @@ static bl_status compare_with_guessing(tuning *t, bl_error *err)
     return BL_OK;
 }
 
-/* On all rows, at the mean of the folds' penalties. */
-static bl_status refit(bl_pool *pool, tuning *t, bl_error *err)
+/* The likelihood takes the weights for independent. Where they are not it asks for too small a
+ * penalty, which the held-out rows can see; it is one too small for all rows that they cannot. */
+static bl_status follow_evidence(tuning *t, bl_error *err)
 {
+    bl_tuned *out = t->out;
+    const int64_t features = out->design.rows.features - 1;
+    double shift;
+    BL_TRY(bl_weigh_evidence(&out->design, out->log_penalties, &shift, err));
+    for (int halvings = 0; shift < 0; halvings++) {
+        for (outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++)
+            for (int64_t j = 0; j < features; j++)
+                fold->search.x[j] = fold->kept_x[j] + shift;
+        BL_TRY(each_fold(t, judge, err));
+        if (paired_gain(t, t->best_losses, t->losses) > -1)
+            break;
+        shift = halvings < 2 ? shift / 2 : 0;
+    }
+    for (int64_t j = 0; j < features; j++)
+        out->log_penalties[j] += shift;
+    return BL_OK;
+}
+
+/* On all rows, at the mean of the folds' penalties. */
+static bl_status refit(tuning *t, bl_error *err)
+{
+    bl_pool *pool = t->results;
     bl_tuned *out = t->out;
     const bl_dataset *data = &out->design.rows;
     out->log_penalties = BL_NEW(pool, double, data->features);
     out->weights = BL_NEW(pool, double, data->features * out->design.outputs);
     if (!out->log_penalties || !out->weights)
         return bl_pool_fail(pool, "the model", err);
-    for (outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++) {
+    for (outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++)
         for (int64_t j = 0; j < data->features; j++)
             out->log_penalties[j] += fold->kept_x[j] / out->outer_folds;
-        bl_search_close(&fold->search);
-        bl_fit_close(&fold->judge);
-    }
+    if (bl_needs_evidence(&out->design) && t->groups == out->held_out_rows)
+        BL_TRY(follow_evidence(t, err));
+    close_folds(t);
     BL_TRY(bl_fit_watch(t->settings, "the fit on all rows", err));
     const bl_linear_spec spec =
         bl_penalty_spec(&out->design, (bl_subset){data, data->rows}, (bl_subset){data, 1});
@@ -311,8 +350,9 @@ static bl_status refit(bl_pool *pool, tuning *t, bl_error *err)
 }
 
 /* Numbers the held-out rows, and their groups. */
-static bl_status list_held_out(tuning *t, const int32_t *codes, bl_error *err)
+static bl_status list_held_out(tuning *t, bl_error *err)
 {
+    const int32_t *codes = t->codes;
     bl_tuned *out = t->out;
     for (outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++) {
         fold->first = out->held_out_rows;
@@ -335,33 +375,37 @@ static bl_status list_held_out(tuning *t, const int32_t *codes, bl_error *err)
     return BL_OK;
 }
 
-static bl_status tune(bl_pool *pool, tuning *t, const int32_t *groups, bl_error *err)
+static bl_status tune(tuning *t, bl_error *err)
 {
-    bl_tuned *out = t->out;
-    const bl_dataset *data = &out->design.rows;
-    BL_TRY(bl_fit_device(t->settings, &out->design, &t->device, err));
-    BL_TRY(bl_folds_deal(&t->pool, data, data->rows, groups, t->settings->seed, &t->folds, err));
+    const bl_dataset *data = &t->out->design.rows;
+    BL_TRY(bl_folds_deal(&t->pool, data, data->rows, t->codes, t->settings->seed, &t->folds, err));
     count_folds(t);
     BL_TRY(each_fold(t, open_fold, err));
-    BL_TRY(list_held_out(t, groups, err));
+    BL_TRY(list_held_out(t, err));
     BL_TRY(choose_penalties(t, err));
     BL_TRY(compare_with_guessing(t, err));
-    return refit(pool, t, err);
+    return refit(t, err);
+}
+
+static bl_status tune_on(void *fresh, bl_device_choice device, bl_error *err)
+{
+    tuning t = *(const tuning *)fresh;
+    t.device = device;
+    *t.out = (bl_tuned){t.out->design};
+    const bl_status status = tune(&t, err);
+    close_folds(&t);
+    bl_fit_close(&t.final);
+    bl_pool_clear(&t.pool);
+    return status;
 }
 
 bl_status bl_tune(bl_pool *pool, const bl_dataset *data, const int32_t *groups,
                   const bl_fit_settings *settings, bl_tuned *out, bl_error *err)
 {
-    *out = (bl_tuned){0};
-    tuning t = {.settings = settings, .out = out, .start = bl_now()};
+    tuning fresh = {
+        .results = pool, .settings = settings, .codes = groups, .out = out, .start = bl_now()};
+    if (!groups)
+        BL_TRY(bl_find_copies(pool, data, settings->notes, &fresh.codes, err));
     BL_TRY(bl_design_make(pool, data, NULL, &out->design, err));
-    const bl_status status = tune(pool, &t, groups, err);
-    for (outer_fold *fold = t.outer; fold < t.outer + BL_FOLDS; fold++) {
-        bl_search_close(&fold->search);
-        bl_fit_close(&fold->judge);
-        bl_pool_clear(&fold->pool);
-    }
-    bl_fit_close(&t.final);
-    bl_pool_clear(&t.pool);
-    return status;
+    return bl_fit_somewhere(settings, &out->design, tune_on, &fresh, &out->device, err);
 }

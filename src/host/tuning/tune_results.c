@@ -161,4 +161,4 @@ static bl_status work(bl_pool *pool, const bl_corpus *corpus, bl_record_of_run *
     return write_files(&job, folder->path.text, err);
 }
 
-const bl_data_command bl_tune_command = {"tune", work};
+const bl_data_command bl_tune_command = {"tune", BL_FOR_MODEL, work};

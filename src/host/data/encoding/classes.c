@@ -5,7 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FEW_CLASSES = 20, MANY_CLASSES = 1000, RARELY = 5 };
+enum { DIGITS = 10, FEW_CLASSES = 20, MANY_CLASSES = 1000, RARELY = 5 };
 
 typedef struct {
     const char *text;
@@ -105,6 +105,24 @@ static bool looks_like_classes(const label_list *list, int64_t rows)
     return counted && list->count <= MANY_CLASSES && rows >= 10 * list->count;
 }
 
+/* The rows of a count or an age rise to one peak and fall away. Those of classes are level, or go
+ * up and down. A square root gives each number of rows the same noise. */
+static bool looks_like_counts(const bl_coding *coding, const label_list *list)
+{
+    const int64_t *uses = bl_count_texts(coding, coding->raw->label);
+    if (coding->raw->kind != BL_RAW_TABLE || !list->numeric || list->count <= DIGITS || !uses)
+        return false;
+    double most = 0, least = INFINITY, climbed = 0, before = 0;
+    for (int64_t i = 0; i < list->count; i++) {
+        const double height = sqrt((double)uses[list->items[i].order]);
+        most = fmax(most, height);
+        least = fmin(least, height);
+        climbed += fmax(height - before, 0);
+        before = height;
+    }
+    return most > 3 * least && climbed < most + 0.5 * (double)list->count;
+}
+
 static bl_status check_targets(const bl_coding *coding)
 {
     const bl_raw *raw = coding->raw;
@@ -177,7 +195,8 @@ bl_status bl_fit_classes(const bl_coding *coding, bl_task task, bl_encoding *enc
             "a single class: the label column `%s` is `%s` here and in every other row",
             raw->label->name, list.items[0].text);
     if (task == BL_TASK_REGRESS ||
-        (task == BL_TASK_GUESS && !looks_like_classes(&list, coding->rows.count)))
+        (task == BL_TASK_GUESS &&
+         (!looks_like_classes(&list, coding->rows.count) || looks_like_counts(coding, &list))))
         return check_targets(coding);
     if (list.count > BL_MOST_CLASSES ||
         (list.count > FEW_CLASSES && 2 * list.count > coding->rows.count))

@@ -9,6 +9,9 @@ enum { ALL_CATEGORIES = 32 };
 /* Fewer rows may count up by chance. */
 enum { COUNTED_ROWS = 10 };
 
+/* Free text has so many words a cell on average. */
+enum { PROSE_WORDS = 3 };
+
 /* Sums are taken from the first value, so that a large mean does not swamp a small spread. */
 typedef struct {
     double first, sum, squares, low, high;
@@ -28,7 +31,7 @@ static void measure_cell(moments *m, double value)
     m->high = value > m->high ? value : m->high;
 }
 
-static moments *measure_numbers(const bl_coding *coding)
+static moments *measure_numbers(const bl_coding *coding, const bl_limits *limits)
 {
     enum { BAND = 128 }; /* columns for one thread */
     const bl_dataset *matrix = &coding->raw->matrix;
@@ -41,51 +44,33 @@ static moments *measure_numbers(const bl_coding *coding)
         for (int64_t i = 0; i < coding->rows.count; i++) {
             const double *row = matrix->values + bl_subset_row(coding->rows, i) * width;
             for (int64_t j = first; j < first + BAND && j < width; j++)
-                measure_cell(&all[j], row[j]);
+                if (!limits || !bl_is_wild(&limits[j], row[j]))
+                    measure_cell(&all[j], row[j]);
         }
     return all;
 }
 
-static bool ends_with(const char *name, const char *suffix)
-{
-    return strlen(name) >= strlen(suffix) &&
-           strcmp(name + strlen(name) - strlen(suffix), suffix) == 0;
-}
+typedef enum { MEASURE, RECURRING_ID, IDENTIFIER } number_kind;
 
-static bool has_id_name(const char *name)
+/* Whole numbers under a name such as `id`, or a first column of row numbers, measure nothing. */
+static number_kind kind_of_numbers(const bl_raw *raw, const bl_raw_column *column)
 {
-    static const char *const suffixes[] = {"_id", " id", ".id", "Id", "ID"};
-    for (size_t i = 0; i < sizeof suffixes / sizeof *suffixes; i++)
-        if (ends_with(name, suffixes[i]))
-            return true;
-    return bl_span_is(bl_span_of(name), "id") || strcmp(name, "Unnamed: 0") == 0;
-}
-
-/* Whole numbers that mostly differ, under a name such as `id`; or a first column of row numbers. */
-static bl_status is_identifier(const bl_coding *coding, const bl_raw_column *column, bool *out)
-{
-    const bl_raw *raw = coding->raw;
     const int64_t rows = raw->matrix.rows, stride = raw->matrix.features;
     const double *values = raw->matrix.values + column->place;
-    /* The index that pandas and R write has no name, and may be shuffled. */
-    const bool first = column == raw->columns && raw->column_count > 2;
-    const bool named = has_id_name(column->name) ||
-                       (first && raw->has_header && strcmp(column->name, "column 1") == 0);
-    bool counts = first && rows >= COUNTED_ROWS && (values[0] == 0 || values[0] == 1);
+    bool counts = column == raw->columns && raw->column_count > 2 && rows >= COUNTED_ROWS &&
+                  (values[0] == 0 || values[0] == 1);
     for (int64_t i = 0; counts && i < rows; i++)
         counts = values[i * stride] == values[0] + (double)i;
-    *out = counts;
-    bl_dictionary seen = {0};
-    for (int64_t i = 0; named && !counts && i < rows; i++) {
-        const double *value = &values[i * stride];
-        if (*value != floor(*value) && !isnan(*value))
-            return BL_OK;
-        const bl_span bits = {(const char *)value, (const char *)(value + 1)};
-        if (bl_dictionary_add(coding->scratch, &seen, bits) < 0)
-            return bl_coding_no_memory(coding);
+    if (counts || !bl_has_id_name(raw, column))
+        return counts ? IDENTIFIER : MEASURE;
+    int64_t distinct = 0;
+    for (int64_t i = 0, newest = -1; i < rows; i++) {
+        if (values[i * stride] > floor(values[i * stride]))
+            return MEASURE;
+        distinct += column->codes.items[i] > newest;
+        newest = column->codes.items[i] > newest ? column->codes.items[i] : newest;
     }
-    *out |= 2 * bl_dictionary_size(&seen) > rows;
-    return BL_OK;
+    return 2 * distinct > rows ? IDENTIFIER : RECURRING_ID;
 }
 
 bl_status bl_check_default_label(const bl_coding *coding)
@@ -96,7 +81,7 @@ bl_status bl_check_default_label(const bl_coding *coding)
         bl_dictionary_size(&raw->label->texts) < rows)
         return BL_OK;
     const double first = floor(raw->label_numbers[raw->label->codes.items[0]]);
-    bool counts = raw->column_count > 2, named = has_id_name(raw->label->name);
+    bool counts = raw->column_count > 2, named = bl_has_id_name(raw, raw->label);
     for (int64_t i = 0; i < rows && (counts || named); i++) {
         const double value = raw->label_numbers[raw->label->codes.items[i]];
         counts &= value == first + (double)i;
@@ -112,16 +97,14 @@ bl_status bl_check_default_label(const bl_coding *coding)
 static bl_status fit_number(const bl_coding *coding, const bl_raw_column *source, moments m,
                             bl_column *column)
 {
-    bool identifier;
-    BL_TRY(is_identifier(coding, source, &identifier));
+    if (source->unit && !(column->unit = bl_pool_printf(coding->pool, "%s", source->unit)))
+        return bl_coding_no_memory(coding);
     column->date_order = source->date_order;
     column->marks_missing = m.count < coding->rows.count;
     if (m.count == 0)
         column->why_unused = "empty";
     else if (m.low == m.high && !column->marks_missing)
         column->why_unused = "constant";
-    else if (identifier)
-        column->why_unused = "an identifier";
     if (column->why_unused)
         return BL_OK;
     const double mean = m.sum / (double)m.count;
@@ -136,17 +119,47 @@ static bl_status fit_number(const bl_coding *coding, const bl_raw_column *source
     return BL_OK;
 }
 
+/* Free text gets a feature for each word that is in two rows or more. */
+static bl_status fit_words(const bl_coding *coding, const bl_raw_column *source,
+                           const int64_t *uses, bl_column *column)
+{
+    bl_word_counter counter;
+    int64_t *ends, words = 0, cells = 0;
+    BL_TRY(bl_count_words(coding, source, &counter, &ends));
+    int64_t *rows_with = BL_NEW(coding->scratch, int64_t, bl_dictionary_size(&counter.words));
+    if (!rows_with)
+        return bl_coding_no_memory(coding);
+    for (int64_t code = 0; code < bl_dictionary_size(&source->texts); code++) {
+        cells += uses[code] > 0;
+        words += uses[code] > 0 ? ends[code + 1] - ends[code] : 0;
+        for (int64_t k = ends[code]; k < ends[code + 1]; k++)
+            rows_with[counter.counts.items[k].word] += uses[code];
+    }
+    if (words >= PROSE_WORDS * cells &&
+        !bl_dictionary_add_sorted(coding->pool, &counter.words, rows_with, 2, &column->categories))
+        return bl_coding_no_memory(coding);
+    if (bl_dictionary_size(&column->categories) > 0)
+        column->role = BL_ROLE_WORDS;
+    return BL_OK;
+}
+
 static bl_status fit_categories(const bl_coding *coding, const bl_raw_column *source,
                                 bl_column *column)
 {
     const int64_t *uses = bl_count_texts(coding, source);
     if (!uses)
         return bl_coding_no_memory(coding);
-    int64_t distinct = 0, single = 0;
+    int64_t distinct = 0, single = 0, phrases = 0;
     for (int64_t code = 0; code < bl_dictionary_size(&source->texts); code++) {
         distinct += uses[code] > 0;
         single += uses[code] == 1;
+        phrases += uses[code] > 0 && strchr(bl_dictionary_text(&source->texts, code).first, ' ');
     }
+    if (coding->for_model && distinct > ALL_CATEGORIES && 2 * phrases > distinct)
+        BL_TRY(fit_words(coding, source, uses, column));
+    if (column->role == BL_ROLE_WORDS)
+        return BL_OK;
+    column->recurring_id = bl_has_id_name(coding->raw, source);
     if (distinct == 1)
         column->why_unused = "constant";
     else if (single == distinct ? distinct >= 10 : 20 * single > 19 * coding->rows.count)
@@ -157,15 +170,17 @@ static bl_status fit_categories(const bl_coding *coding, const bl_raw_column *so
     return BL_OK;
 }
 
-bl_status bl_fit_columns(const bl_coding *coding, bl_encoding *encoding)
+bl_status bl_fit_columns(const bl_coding *coding, const bl_dataset *labels, bl_encoding *encoding)
 {
     const bl_raw *raw = coding->raw;
-    const moments *numbers = measure_numbers(coding);
+    const bl_limits *limits =
+        coding->for_model ? bl_feature_limits(coding->scratch, coding->rows, labels, true) : NULL;
+    const moments *numbers = measure_numbers(coding, limits);
     encoding->has_header = raw->has_header;
     /* Labels from another file are no column of this one. */
     encoding->column_count = raw->column_count - raw->labels_apart;
     encoding->columns = BL_NEW(coding->pool, bl_column, encoding->column_count);
-    if (!numbers || !encoding->columns)
+    if (!numbers || !encoding->columns || (coding->for_model && !limits))
         return bl_coding_no_memory(coding);
     for (int64_t c = 0; c < encoding->column_count; c++) {
         const bl_raw_column *source = &raw->columns[c];
@@ -173,8 +188,16 @@ bl_status bl_fit_columns(const bl_coding *coding, bl_encoding *encoding)
         *column = (bl_column){bl_pool_printf(coding->pool, "%s", source->name), source->role};
         if (!column->name)
             return bl_coding_no_memory(coding);
-        if (column->role == BL_ROLE_NUMBER)
+        const number_kind kind =
+            source->role == BL_ROLE_NUMBER ? kind_of_numbers(raw, source) : MEASURE;
+        if (kind == IDENTIFIER)
+            column->why_unused = "an identifier";
+        else if (kind == RECURRING_ID && coding->for_model)
+            column->role = BL_ROLE_CATEGORY;
+        else if (column->role == BL_ROLE_NUMBER) {
+            column->limits = limits ? limits[source->place] : BL_NO_LIMITS;
             BL_TRY(fit_number(coding, source, numbers[source->place], column));
+        }
         if (column->role == BL_ROLE_CATEGORY)
             BL_TRY(fit_categories(coding, source, column));
         if (column->why_unused)

@@ -32,11 +32,15 @@ static void note_list(const bl_notes *notes, const char *heading, const list *na
 
 static void describe_columns(const bl_encoding *encoding, const bl_notes *notes)
 {
-    list categories = {0}, gaps = {0}, unused = {0}, leaks = {0};
+    list categories = {0}, prose = {0}, ids = {0}, gaps = {0}, unused = {0}, leaks = {0};
     for (int64_t c = 0; c < encoding->column_count; c++) {
         const bl_column *column = &encoding->columns[c];
         if (column->role == BL_ROLE_CATEGORY)
             list_add(&categories, column->name, NULL);
+        if (column->role == BL_ROLE_WORDS)
+            list_add(&prose, column->name, NULL);
+        if (column->role == BL_ROLE_CATEGORY && column->recurring_id)
+            list_add(&ids, column->name, NULL);
         if (column->role == BL_ROLE_NUMBER && column->marks_missing)
             list_add(&gaps, column->name, NULL);
         if (column->role == BL_ROLE_UNUSED)
@@ -45,8 +49,14 @@ static void describe_columns(const bl_encoding *encoding, const bl_notes *notes)
             list_add(&leaks, column->name, NULL);
     }
     note_list(notes, "text columns, a feature for each category", &categories);
+    note_list(notes, "free text, a feature for each word", &prose);
     note_list(notes, "columns with missing numbers, filled with the mean and marked", &gaps);
     note_list(notes, "columns dropped", &unused);
+    if (ids.count)
+        bl_note(notes,
+                "warning: the identifiers in %s recur; if new rows will have others, name the "
+                "column with --group, or the held-out scores will flatter",
+                ids.text);
     if (leaks.count)
         bl_note(notes,
                 "warning: %s give%s the label away; drop any column that will not be known when "
@@ -91,7 +101,7 @@ static const bl_column *likelier_label(const bl_encoding *encoding)
     int64_t texts = 0;
     for (const bl_column *column = encoding->columns;
          column < encoding->columns + encoding->column_count; column++) {
-        if (bl_column_features(column) == 0)
+        if (bl_column_features(column) == 0 || column->recurring_id)
             continue;
         if (has_label_name(column->name))
             return column;

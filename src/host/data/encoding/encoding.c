@@ -16,6 +16,22 @@ int64_t *bl_count_texts(const bl_coding *coding, const bl_raw_column *column)
     return uses;
 }
 
+bl_status bl_count_words(const bl_coding *coding, const bl_raw_column *column,
+                         bl_word_counter *counter, int64_t **ends)
+{
+    const int64_t texts = bl_dictionary_size(&column->texts);
+    *ends = BL_NEW(coding->scratch, int64_t, texts + 1);
+    if (!*ends)
+        return bl_coding_no_memory(coding);
+    bl_words_start(counter, coding->scratch, false);
+    for (int64_t code = 0; code < texts; code++) {
+        BL_TRY(bl_words_count(counter, bl_dictionary_text(&column->texts, code), coding->raw->path,
+                              coding->err));
+        (*ends)[code + 1] = counter->counts.count;
+    }
+    return BL_OK;
+}
+
 const char **bl_list_texts(bl_pool *pool, const bl_dictionary *dictionary)
 {
     const char **texts = BL_NEW(pool, const char *, bl_dictionary_size(dictionary));
@@ -37,6 +53,7 @@ static bl_status fit_vocabulary(const bl_coding *coding, bl_encoding *encoding)
                                            &encoding->vocabulary))
         return bl_coding_no_memory(coding);
     encoding->features = bl_dictionary_size(&encoding->vocabulary);
+    encoding->damps_counts = coding->for_model;
     return BL_OK;
 }
 
@@ -48,8 +65,12 @@ static bl_status fit(const bl_coding *coding, bl_task task, bl_encoding *encodin
     BL_TRY(bl_check_default_label(coding));
     BL_TRY(bl_fit_classes(coding, task, encoding));
     if (raw->kind == BL_RAW_TABLE) {
-        BL_TRY(bl_fit_columns(coding, encoding));
-        BL_TRY(bl_find_leaks(coding, encoding));
+        bl_coding aside = *coding;
+        aside.pool = coding->scratch;
+        bl_dataset labels = {0};
+        BL_TRY(bl_encode_labels(&aside, encoding, &labels));
+        BL_TRY(bl_fit_columns(coding, &labels, encoding));
+        BL_TRY(bl_find_leaks(coding, &labels, encoding));
     } else if (raw->kind == BL_RAW_DOCUMENTS) {
         BL_TRY(fit_vocabulary(coding, encoding));
     } else {
@@ -63,10 +84,11 @@ static bl_status fit(const bl_coding *coding, bl_task task, bl_encoding *encodin
 }
 
 bl_status bl_encoding_fit(bl_pool *pool, const bl_raw *raw, bl_subset rows, bl_task task,
-                          bl_encoding *out, bl_error *err)
+                          bool for_model, bl_encoding *out, bl_error *err)
 {
     bl_pool scratch = {0};
-    const bl_status status = fit(&(bl_coding){pool, &scratch, raw, rows, err}, task, out);
+    const bl_status status =
+        fit(&(bl_coding){pool, &scratch, raw, rows, err, .for_model = for_model}, task, out);
     bl_pool_clear(&scratch);
     return status;
 }
@@ -151,6 +173,28 @@ bl_status bl_encoding_narrow(bl_pool *pool, bl_encoding *encoding, const bl_raw 
     return status;
 }
 
+static void tame(const bl_encoding *encoding, const bl_raw *raw, bl_dataset *data,
+                 const bl_notes *notes)
+{
+    const int64_t wild =
+        encoding->limits ? bl_tame(data, encoding->limits, (double *)data->values) : 0;
+    if (wild)
+        bl_note(notes,
+                "warning: %s: values far from all others of their feature, replaced by its mean: "
+                "%" PRId64,
+                raw->path, wild);
+}
+
+bl_status bl_encoding_limit(bl_pool *pool, bl_encoding *encoding, const bl_raw *raw,
+                            bl_dataset *data, const bl_notes *notes, bl_error *err)
+{
+    if (encoding->kind != BL_RAW_SPARSE)
+        return BL_OK;
+    encoding->limits = bl_feature_limits(pool, (bl_subset){data, data->rows}, data, false);
+    tame(encoding, raw, data, notes);
+    return encoding->limits ? BL_OK : bl_pool_fail(pool, raw->path, err);
+}
+
 /* A file whose indices span the training data's, one further along or back, has another base. */
 static bl_status check_base(const bl_encoding *encoding, const bl_raw *raw, bl_error *err)
 {
@@ -186,6 +230,8 @@ static bl_status encode_sparse(const bl_coding *coding, const bl_encoding *encod
         if (bl_dictionary_add(coding->scratch, &narrowed, key_of(&encoding->indices[j])) < 0)
             return bl_coding_no_memory(coding);
     bl_sparse_builder rows = {0};
+    if (!bl_sparse_reserve(coding->pool, &rows, out->rows, matrix->offsets[matrix->rows]))
+        return bl_coding_no_memory(coding);
     for (int64_t i = 0; i < coding->rows.count; i++) {
         const int64_t row = bl_subset_row(coding->rows, i), start = rows.row_start;
         for (int64_t k = matrix->offsets[row]; k < matrix->offsets[row + 1]; k++) {
@@ -193,7 +239,9 @@ static bl_status encode_sparse(const bl_coding *coding, const bl_encoding *encod
             if (encoding->indices)
                 feature = bl_dictionary_find(&narrowed, key_of(&feature));
             if (feature >= 0 && feature < encoding->features && matrix->values[k] != 0 &&
-                !bl_sparse_add(coding->pool, &rows, feature, matrix->values[k]))
+                !bl_sparse_add(coding->pool, &rows, feature,
+                               encoding->damps_counts ? bl_damped(matrix->values[k])
+                                                      : matrix->values[k]))
                 return bl_coding_no_memory(coding);
         }
         if (!bl_sparse_end_row(coding->pool, &rows, NULL))
@@ -244,10 +292,13 @@ static bl_status encode(const bl_coding *coding, const bl_encoding *encoding, bl
 }
 
 bl_status bl_encode(bl_pool *pool, const bl_encoding *encoding, const bl_raw *raw, bl_subset rows,
-                    bl_dataset *out, bl_error *err)
+                    const bl_notes *notes, bl_dataset *out, bl_error *err)
 {
     bl_pool scratch = {0};
-    const bl_status status = encode(&(bl_coding){pool, &scratch, raw, rows, err}, encoding, out);
+    const bl_status status =
+        encode(&(bl_coding){pool, &scratch, raw, rows, err, notes}, encoding, out);
+    if (status == BL_OK)
+        tame(encoding, raw, out, notes);
     bl_pool_clear(&scratch);
     return status;
 }

@@ -90,20 +90,16 @@ static bool gives_away(const variable *column, const variable *label, int64_t st
     return groups_decide(column, label, step, ranges) || groups_decide(label, column, step, ranges);
 }
 
-bl_status bl_find_leaks(const bl_coding *coding, bl_encoding *encoding)
+bl_status bl_find_leaks(const bl_coding *coding, const bl_dataset *labels, bl_encoding *encoding)
 {
     const bl_raw *raw = coding->raw;
     const int64_t rows = coding->rows.count;
     if (rows < FEWEST_ROWS)
         return BL_OK;
-    bl_coding aside = *coding;
-    aside.pool = coding->scratch;
-    bl_dataset labels = {0};
-    BL_TRY(bl_encode_labels(&aside, encoding, &labels));
     range *ranges = BL_NEW(coding->scratch, range, rows / ROWS_A_GROUP);
     if (!ranges)
         return bl_coding_no_memory(coding);
-    const variable label = {labels.targets, 1, labels.labels, labels.classes, {.count = rows}};
+    const variable label = {labels->targets, 1, labels->labels, labels->classes, {.count = rows}};
     for (int64_t c = 0; c < encoding->column_count; c++) {
         const bl_raw_column *source = &raw->columns[c];
         bl_column *column = &encoding->columns[c];

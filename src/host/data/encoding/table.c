@@ -1,7 +1,10 @@
 /* Turns the cells of a table into features. */
+#include "core/number.h"
 #include "data/encoding/parts.h"
+#include "data/formats/cell.h"
 #include "data/formats/sparse.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* Rows are stored sparse once one-hot columns make them this many times wider than the table. */
@@ -11,11 +14,66 @@ enum { DENSE_GROWTH = 4, ALWAYS_DENSE = 32 };
 typedef struct {
     const bl_column *column;
     const bl_raw_column *source;
-    const int32_t *categories; /* of the source's texts */
-    int32_t first;             /* feature */
+    int32_t first;       /* feature */
+    int32_t *categories; /* of the source's texts, or of their words */
+    const bl_word_count *words;
+    int64_t *word_ends; /* by text */
+    bool has_wild;
 } joined;
 
 typedef BL_ARRAY(joined) joined_list;
+
+/* What is left of a text when a spreadsheet has saved it again: TRUE for True, 1 for 1.0. */
+static bl_span plain_form(bl_pool *pool, bl_span text, bool decimal_comma)
+{
+    double number;
+    if (bl_cell_is_missing(text))
+        return bl_span_of("");
+    char *form = bl_pool_printf(pool, "%s",
+                                bl_cell_number(text, decimal_comma, &number) && fabs(number) < 1e15
+                                    ? bl_format_number(number).text
+                                    : text.first);
+    for (char *at = form; at && *at; at++)
+        *at = bl_lower(*at);
+    return form ? bl_span_of(form) : text;
+}
+
+/* A text that is no category as it is written takes the first that has its plain form. */
+static bool match_categories(const bl_coding *coding, joined *j)
+{
+    const bl_dictionary *known = &j->column->categories, *texts = &j->source->texts;
+    bl_dictionary forms = {0};
+    BL_ARRAY(int32_t) firsts = {0};
+    j->categories = bl_dictionary_map(coding->scratch, texts, known);
+    for (int64_t code = 0;
+         j->categories && coding->raw->follows && code < bl_dictionary_size(texts); code++) {
+        if (j->categories[code] >= 0)
+            continue;
+        for (int32_t k = firsts.count ? INT32_MAX : 0; k < bl_dictionary_size(known); k++) {
+            const int32_t form =
+                bl_dictionary_add(coding->scratch, &forms,
+                                  plain_form(coding->scratch, bl_dictionary_text(known, k), false));
+            if (form < 0 || (form == firsts.count && !BL_PUSH(coding->scratch, firsts, k)))
+                return false;
+        }
+        const int32_t form =
+            bl_dictionary_find(&forms, plain_form(coding->scratch, bl_dictionary_text(texts, code),
+                                                  coding->raw->decimal_comma));
+        j->categories[code] = form >= 0 && form < firsts.count ? firsts.items[form] : -1;
+    }
+    return j->categories && !coding->scratch->refused_bytes;
+}
+
+static bl_status join_texts(const bl_coding *coding, joined *j)
+{
+    if (j->column->role == BL_ROLE_CATEGORY)
+        return match_categories(coding, j) ? BL_OK : bl_coding_no_memory(coding);
+    bl_word_counter counter;
+    BL_TRY(bl_count_words(coding, j->source, &counter, &j->word_ends));
+    j->words = counter.counts.items;
+    j->categories = bl_dictionary_map(coding->scratch, &counter.words, &j->column->categories);
+    return j->categories ? BL_OK : bl_coding_no_memory(coding);
+}
 
 static bl_status join_columns(const bl_coding *coding, const bl_encoding *encoding,
                               joined_list *list)
@@ -35,24 +93,25 @@ static bl_status join_columns(const bl_coding *coding, const bl_encoding *encodi
         if (!bl_column_features(column))
             continue;
         const int32_t found = bl_dictionary_find(&names, bl_span_of(column->name));
-        if (found < 0 || found >= sources.count || sources.items[found]->role != column->role)
+        const bl_raw_column *source =
+            found >= 0 && found < sources.count ? sources.items[found] : NULL;
+        const bool number = column->role == BL_ROLE_NUMBER;
+        if (!source || (number ? source->role != BL_ROLE_NUMBER : !source->has_text))
             return bl_fail(coding->err, BL_ERR_DATA,
                            "%s has no column `%s` like the training data's", raw->path,
                            column->name);
-        const bl_raw_column *source = sources.items[found];
-        const joined added = {
-            column, source, bl_dictionary_map(coding->scratch, &source->texts, &column->categories),
-            first};
-        if (!added.categories || !BL_PUSH(coding->scratch, *list, added))
+        joined added = {column, source, first};
+        if (!number)
+            BL_TRY(join_texts(coding, &added));
+        if (!BL_PUSH(coding->scratch, *list, added))
             return bl_coding_no_memory(coding);
         first += (int32_t)bl_column_features(column);
     }
     return BL_OK;
 }
 
-/* A cell sets one feature at most. Returns it, or -1. */
-static inline int32_t encode_cell(const joined *j, const double *numbers, int64_t row,
-                                  double *value)
+/* A number or a category sets one feature at most. Returns it, or -1. */
+static inline int32_t encode_cell(joined *j, const double *numbers, int64_t row, double *value)
 {
     *value = 1;
     if (j->column->role == BL_ROLE_CATEGORY) {
@@ -60,10 +119,32 @@ static inline int32_t encode_cell(const joined *j, const double *numbers, int64_
         return category < 0 ? -1 : j->first + category;
     }
     const double number = numbers[j->source->place];
-    if (isnan(number))
+    const bool wild = bl_is_wild(&j->column->limits, number);
+    if (wild) {
+#pragma omp atomic write
+        j->has_wild = true;
+    }
+    if (isnan(number) || wild)
         return j->column->marks_missing ? j->first + 1 : -1;
     *value = (number - j->column->center) / j->column->scale;
     return j->first;
+}
+
+/* The damped counts of a cell's words, scaled to length 1. */
+static bool encode_words(const bl_coding *coding, const joined *j, int64_t row,
+                         bl_sparse_builder *sparse)
+{
+    const int64_t *ends = j->word_ends + j->source->codes.items[row];
+    double squares = 0;
+    for (int64_t k = ends[0]; k < ends[1]; k++)
+        squares += j->categories[j->words[k].word] < 0 ? 0 : pow(bl_damped(j->words[k].count), 2);
+    for (int64_t k = ends[0]; k < ends[1]; k++) {
+        const int32_t word = j->categories[j->words[k].word];
+        if (word >= 0 && !bl_sparse_add(coding->pool, sparse, j->first + word,
+                                        bl_damped(j->words[k].count) / sqrt(squares)))
+            return false;
+    }
+    return true;
 }
 
 /* Into `dense`, which is zeroed, or else `sparse`. */
@@ -73,7 +154,11 @@ static bl_status encode_row(const bl_coding *coding, const joined_list *list, in
     const bl_dataset *matrix = &coding->raw->matrix;
     const int64_t row = bl_subset_row(coding->rows, i);
     const double *numbers = matrix->values + row * matrix->features;
-    for (const joined *j = list->items; j < list->items + list->count; j++) {
+    for (joined *j = list->items; j < list->items + list->count; j++) {
+        if (j->word_ends && !encode_words(coding, j, row, sparse))
+            return bl_coding_no_memory(coding);
+        if (j->word_ends)
+            continue;
         double value;
         const int32_t feature = encode_cell(j, numbers, row, &value);
         if (isinf(value))
@@ -118,10 +203,43 @@ static bl_status encode_dense(const bl_coding *coding, const joined_list *list, 
 
 static const char *name_feature(bl_pool *pool, const bl_column *column, int64_t k)
 {
-    if (column->role == BL_ROLE_CATEGORY)
-        return bl_pool_printf(pool, "%s=%s", column->name,
+    if (column->role != BL_ROLE_NUMBER)
+        return bl_pool_printf(pool, "%s%s%s", column->name,
+                              column->role == BL_ROLE_WORDS ? " has " : "=",
                               bl_dictionary_text(&column->categories, k).first);
     return k ? bl_pool_printf(pool, "%s is missing", column->name) : column->name;
+}
+
+/* Names the first cell of a column that is wild, or is no known category. */
+static void point_out_strangers(const bl_coding *coding, const joined *j)
+{
+    const bl_raw *raw = coding->raw;
+    int64_t count = 0, first = 0;
+    for (int64_t i = coding->rows.count - 1; i >= 0; i--) {
+        const int64_t row = bl_subset_row(coding->rows, i);
+        if (j->has_wild
+                ? bl_is_wild(&j->column->limits,
+                             raw->matrix.values[row * raw->matrix.features + j->source->place])
+                : j->categories[j->source->codes.items[row]] < 0)
+            count++, first = row;
+    }
+    bl_error at;
+    if (j->has_wild)
+        bl_raw_error(raw, first, &at,
+                     "%s in `%s` is far from the column's other values, and counts as missing",
+                     j->source->has_dates
+                         ? "the date"
+                         : bl_format_number(
+                               raw->matrix.values[first * raw->matrix.features + j->source->place])
+                               .text,
+                     j->column->name);
+    else
+        bl_raw_error(raw, first, &at,
+                     "`%.60s` in `%s` is not among the model's categories, and counts as none",
+                     bl_raw_cell(j->source, first), j->column->name);
+    if (count > 0)
+        bl_note(coding->notes, "warning: %s (%" PRId64 " such cell%s)", at.message, count,
+                count == 1 ? "" : "s");
 }
 
 bl_status bl_encode_table(const bl_coding *coding, const bl_encoding *encoding, bl_dataset *out)
@@ -132,11 +250,16 @@ bl_status bl_encode_table(const bl_coding *coding, const bl_encoding *encoding, 
     if (!names)
         return bl_coding_no_memory(coding);
     out->feature_names = names;
-    for (int64_t c = 0; c < list.count; c++)
-        for (int64_t k = 0; k < bl_column_features(list.items[c].column); k++)
-            if (!(*names++ = name_feature(coding->pool, list.items[c].column, k)))
+    bool dense = out->features <= DENSE_GROWTH * list.count + ALWAYS_DENSE;
+    for (const joined *j = list.items; j < list.items + list.count; j++) {
+        dense &= !j->word_ends;
+        for (int64_t k = 0; k < bl_column_features(j->column); k++)
+            if (!(*names++ = name_feature(coding->pool, j->column, k)))
                 return bl_coding_no_memory(coding);
-    return out->features <= DENSE_GROWTH * list.count + ALWAYS_DENSE
-               ? encode_dense(coding, &list, out)
-               : encode_sparse(coding, &list, out);
+    }
+    BL_TRY(dense ? encode_dense(coding, &list, out) : encode_sparse(coding, &list, out));
+    for (const joined *j = list.items; j < list.items + list.count; j++)
+        if (j->has_wild || (j->column->role == BL_ROLE_CATEGORY && coding->raw->follows))
+            point_out_strangers(coding, j);
+    return BL_OK;
 }

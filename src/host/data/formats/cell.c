@@ -2,9 +2,10 @@
 
 #include <jansson.h>
 #include <locale.h>
+#include <math.h>
 #include <time.h>
 
-enum { LONGEST_NUMBER = 64, LONGEST_MARK = 4, SHORTEST_DATE = 8 };
+enum { LONGEST_NUMBER = 64, LONGEST_MARK = 7, SHORTEST_DATE = 6, SHORTEST_DOTTED_DATE = 8 };
 
 static bool is_digit(char c)
 {
@@ -26,8 +27,10 @@ static bool take_mark(bl_span *span, const char *const *marks)
 
 static void skip_currency(bl_span *span)
 {
-    static const char *const marks[] = {"$", "€", "£", "¥", " ", "\u00A0", "\u202F", NULL};
-    while (take_mark(span, marks))
+    static const char *const marks[] = {
+        "$",   "€",   "£",   "¥",   "₹",   "₩",   "₽", "₺", "R$",     "US$",    "USD", "EUR",
+        "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", " ", "\u00A0", "\u202F", NULL};
+    while (span->first < span->last && !is_digit(*span->first) && take_mark(span, marks))
         continue;
 }
 
@@ -107,7 +110,10 @@ bool bl_cell_number(bl_span cell, bool decimal_comma, double *value)
         return false;
     if (decimal_comma && read_plain_with_comma(cell, value))
         return true;
-    const bool word = bl_lower(*cell.first) >= 'a' && bl_lower(*cell.first) <= 'z';
+    /* Only a currency may come before a number, and it has no small letters. */
+    const bool word = (*cell.first >= 'a' && *cell.first <= 'z') ||
+                      (bl_span_size(cell) > 1 && cell.first[1] >= 'a' && cell.first[1] <= 'z' &&
+                       !is_digit(*cell.first));
     return !word && read_decorated(cell, decimal_comma, value);
 }
 
@@ -132,15 +138,16 @@ static bool read_date(const char *text, const char *format, locale_t plain, doub
 
 bool bl_cell_date(bl_span cell, bl_date_order order, double *days)
 {
-    static const char *const formats[][9] = {
+    static const char *const formats[][10] = {
         [BL_ORDER_UNKNOWN] = {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y",
-                              "%b %d, %Y", "%b %d %Y"},
-        [BL_DAY_FIRST] = {"%d/%m/%Y", "%d-%m-%Y"},
-        [BL_MONTH_FIRST] = {"%m/%d/%Y", "%m-%d-%Y"}};
+                              "%b %d, %Y", "%b %d %Y", "%d.%m.%y", "%d-%b-%y"},
+        [BL_DAY_FIRST] = {"%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y"},
+        [BL_MONTH_FIRST] = {"%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y"}};
     const int64_t size = bl_span_size(cell);
     int marks = 0;
     for (int64_t i = 0; size >= SHORTEST_DATE && size < LONGEST_NUMBER && i < size; i++)
-        marks += cell.first[i] == ' ' || (cell.first[i] >= '-' && cell.first[i] <= '/');
+        marks += cell.first[i] == ' ' || cell.first[i] == '-' || cell.first[i] == '/' ||
+                 (cell.first[i] == '.' && size >= SHORTEST_DOTTED_DATE);
     if (marks < 2)
         return false;
     char text[LONGEST_NUMBER] = "";
@@ -153,10 +160,31 @@ bool bl_cell_date(bl_span cell, bl_date_order order, double *days)
     return *format != NULL;
 }
 
+bl_span bl_cell_unit(bl_span cell, bool decimal_comma, double *value)
+{
+    bl_span number = {cell.first, cell.first};
+    while (number.last < cell.last && strchr("0123456789+-.,", *number.last))
+        number.last++;
+    if (!bl_cell_number(number, decimal_comma, value) || !isfinite(*value))
+        return bl_span_of("");
+    bl_span unit = bl_span_trim((bl_span){number.last, cell.last});
+    int colons = 0;
+    for (int64_t part; colons < 2 && bl_span_size(unit) >= 3 && *unit.first == ':' &&
+                       bl_span_count((bl_span){unit.first + 1, unit.first + 3}, &part);
+         colons++, unit.first += 3)
+        *value = 60 * *value + copysign((double)part, *value);
+    return colons == 0 ? unit
+                       : bl_span_of(bl_span_size(unit) ? ""
+                                    : colons == 1      ? "h:mm"
+                                                       : "h:mm:ss");
+}
+
 bool bl_cell_is_missing(bl_span cell)
 {
-    static const char *const marks[] = {"",     "na",   "n/a", "nan", "?", "null", "none",
-                                        "#n/a", "<na>", "\\n", "-",   ".", "–",    "—"};
+    static const char *const marks[] = {
+        "",     "na",      "n/a",     "nan",     "?",       "null",  "none",  "#n/a",
+        "<na>", "\\n",     "-",       ".",       "–",       "—",     "--",    "n.a.",
+        "nat",  "missing", "unknown", "#div/0!", "#value!", "#num!", "#ref!", "#name?"};
     for (size_t i = 0; bl_span_size(cell) <= LONGEST_MARK && i < sizeof marks / sizeof *marks; i++)
         if (bl_span_is(cell, marks[i]))
             return true;

@@ -7,6 +7,10 @@
  * "inf" and "nan" are numbers. */
 bool bl_cell_number(bl_span cell, bool decimal_comma, double *value);
 
+/* What follows the number that the cell starts with, as in `12 kg`; empty if there is none. A time
+ * such as 1:30 counts its last part, and has its form for a unit. */
+bl_span bl_cell_unit(bl_span cell, bool decimal_comma, double *value);
+
 /* A date as days from 1970: 2024-03-01, 2024/03/01, 1.3.2024, 1 Mar 2024 or March 1, 2024; or with
  * a known `order`, 01/03/2024. A time of day may follow; a zone after that is passed over. */
 bool bl_cell_date(bl_span cell, bl_date_order order, double *days);

@@ -20,6 +20,19 @@ bl_raw_column *bl_raw_find(const bl_raw *raw, const char *name_or_number)
     return counted ? &raw->columns[number - 1] : NULL;
 }
 
+bool bl_has_id_name(const bl_raw *raw, const bl_raw_column *column)
+{
+    const bl_span name = bl_span_of(column->name);
+    if (strcmp(column->name, "Unnamed: 0") == 0 ||
+        (raw->has_header && raw->column_count > 2 && strcmp(column->name, "column 1") == 0))
+        return true;
+    if (bl_span_size(name) < 2 || !bl_span_is((bl_span){name.last - 2, name.last}, "id"))
+        return false;
+    /* storeId and storeID, but neither `paid` nor PAID. */
+    const char before = (char)(bl_span_size(name) > 2 ? name.last[-3] : ' ');
+    return strchr(" _.-", before) || (name.last[-2] == 'I' && before == bl_lower(before));
+}
+
 static bl_status fail_no_column(const bl_reading *reading, const char *name)
 {
     const bl_raw *raw = reading->raw;
@@ -65,7 +78,8 @@ static bl_status name_columns(const bl_reading *reading, const bl_span *names, b
 
 static void take_after(const bl_column *want, bl_raw_column *column)
 {
-    column->role = want->role;
+    column->role = want->role == BL_ROLE_WORDS ? BL_ROLE_CATEGORY : want->role;
+    column->unit = want->unit;
     column->date_order = want->date_order;
 }
 
@@ -166,7 +180,9 @@ bl_status bl_choose_columns(const bl_reading *reading, const bl_span *names, int
             column->role = BL_ROLE_UNUSED;
         if (column->role == BL_ROLE_LABEL)
             raw->label = column;
-        column->has_text |= column->role == BL_ROLE_LABEL || column->role == BL_ROLE_CATEGORY;
+        column->has_text |=
+            column->role == BL_ROLE_LABEL || column->role == BL_ROLE_CATEGORY ||
+            (column->role == BL_ROLE_NUMBER && !options->like && bl_has_id_name(raw, column));
     }
     return BL_OK;
 }

@@ -1,30 +1,18 @@
-/* Text files as word counts. A word is two or more letters, digits or underscores, in lower case.
- */
+/* Text files as rows of word counts, labelled by their folders. */
 #include "data/formats/formats.h"
+#include "data/words.h"
 
-#include <limits.h>
-#include <locale.h>
 #include <stdlib.h>
-#include <wchar.h>
-#include <wctype.h>
 
 typedef struct {
     const char *name;
-    int64_t first, count; /* its tallies */
+    int64_t first, count; /* among the word counts */
 } document;
-
-typedef struct {
-    int32_t word, count;
-} tally;
 
 struct bl_documents {
     bl_reading reading;
-    bool latin1;
-    uint8_t lower[256]; /* 0 for a character that is no part of a word */
     BL_ARRAY(document) files;
-    BL_ARRAY(tally) tallies;
-    BL_ARRAY(int64_t) latest; /* the newest tally of each word */
-    BL_ARRAY(char) spelling;
+    bl_word_counter counter;
 };
 
 bl_documents *bl_documents_new(const bl_reading *reading, bool latin1)
@@ -32,76 +20,9 @@ bl_documents *bl_documents_new(const bl_reading *reading, bool latin1)
     bl_documents *documents = BL_NEW(reading->pool, bl_documents, 1);
     if (!documents)
         return NULL;
-    *documents = (bl_documents){.reading = *reading, .latin1 = latin1};
-    /* Unicode counts these as letters or numbers; the C library does not count them all. */
-    static const char others[] = "_\xAA\xB2\xB3\xB5\xB9\xBA\xBC\xBD\xBE";
-    for (int c = 1; c < 256; c++) {
-        const bool accented = c >= 0xC0 && c != 0xD7 && c != 0xF7;
-        if ((c >= 'A' && c <= 'Z') || (accented && c < 0xDF))
-            documents->lower[c] = (uint8_t)(c + 32);
-        else if ((c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || accented || strchr(others, c))
-            documents->lower[c] = (uint8_t)c;
-    }
+    documents->reading = *reading;
+    bl_words_start(&documents->counter, reading->pool, latin1);
     return documents;
-}
-
-/* Takes a character beyond ASCII, and returns it in lower case; 0 if it is no part of a word. */
-static wchar_t take_wide(const bl_documents *documents, bl_span *text)
-{
-    wchar_t c;
-    mbstate_t state = {0};
-    const size_t size =
-        documents->latin1 ? 0 : mbrtowc(&c, text->first, (size_t)bl_span_size(*text), &state);
-    if (size == 0 || size > MB_LEN_MAX)
-        return documents->lower[(uint8_t)*text->first++];
-    text->first += size;
-    if (c < 256)
-        return documents->lower[c];
-    return iswalnum((wint_t)c) ? (wchar_t)towlower((wint_t)c) : 0;
-}
-
-static bool count_word(bl_documents *documents, int64_t first_tally, bl_span word)
-{
-    bl_pool *pool = documents->reading.pool;
-    const int32_t code = bl_dictionary_add(pool, &documents->reading.raw->words, word);
-    if (code < 0 || (code == documents->latest.count && !BL_PUSH(pool, documents->latest, -1)))
-        return false;
-    int64_t *latest = &documents->latest.items[code];
-    if (*latest >= first_tally) {
-        int32_t *count = &documents->tallies.items[*latest].count;
-        *count += *count < INT32_MAX;
-        return true;
-    }
-    *latest = documents->tallies.count;
-    return BL_PUSH(pool, documents->tallies, ((tally){code, 1}));
-}
-
-/* Text beyond ASCII needs the thread's locale to be UTF-8. */
-static bool count_words(bl_documents *documents, bl_span text)
-{
-    const int64_t first_tally = documents->tallies.count;
-    /* A Latin-1 letter takes two bytes in UTF-8, and no other grows more. */
-    if (!BL_RESERVE(documents->reading.pool, documents->spelling,
-                    2 * bl_span_size(text) + MB_LEN_MAX))
-        return false;
-    char *word = documents->spelling.items;
-    while (text.first < text.last) {
-        char *end = word;
-        int64_t letters = 0;
-        for (; text.first < text.last; letters++) {
-            const wchar_t c = (uint8_t)*text.first < 128 ? documents->lower[(uint8_t)*text.first++]
-                                                         : take_wide(documents, &text);
-            if (!c)
-                break;
-            if (c < 128)
-                *end++ = (char)c;
-            else
-                end += wcrtomb(end, c, &(mbstate_t){0});
-        }
-        if (letters >= 2 && !count_word(documents, first_tally, (bl_span){word, end}))
-            return false;
-    }
-    return true;
 }
 
 bl_status bl_documents_add(bl_documents *documents, const char *name, bl_bytes bytes)
@@ -109,24 +30,15 @@ bl_status bl_documents_add(bl_documents *documents, const char *name, bl_bytes b
     const bl_reading *reading = &documents->reading;
     document file = {
         .name = bl_pool_printf(reading->pool, "%s", name + (strncmp(name, "./", 2) ? 0 : 2)),
-        .first = documents->tallies.count};
+        .first = documents->counter.counts.count};
     if (memchr(bytes.data, '\0', (size_t)bytes.size))
         return bl_fail(reading->err, BL_ERR_DATA,
                        "%s is read as text files, but %s is not UTF-8 text", reading->raw->path,
                        name);
-    /* Opening the locale takes longer than reading a short text, and ASCII does without. */
-    const bl_span text = {bytes.data, bytes.data + bytes.size};
-    const bool ascii = bl_span_is_ascii(text);
-    const locale_t utf8 = newlocale(LC_CTYPE_MASK, ascii ? "C" : "C.UTF-8", (locale_t)0);
-    if (!utf8)
-        return bl_fail(reading->err, BL_ERR_DATA, "reading %s needs the system's C.UTF-8 locale",
-                       reading->raw->path);
-    const locale_t previous = uselocale(utf8);
-    const bool fits = count_words(documents, text);
-    uselocale(previous);
-    freelocale(utf8);
-    file.count = documents->tallies.count - file.first;
-    return fits && file.name && BL_PUSH(reading->pool, documents->files, file)
+    BL_TRY(bl_words_count(&documents->counter, (bl_span){bytes.data, bytes.data + bytes.size},
+                          reading->raw->path, reading->err));
+    file.count = documents->counter.counts.count - file.first;
+    return file.name && BL_PUSH(reading->pool, documents->files, file)
                ? BL_OK
                : bl_reading_no_memory(reading);
 }
@@ -190,8 +102,8 @@ bl_status bl_documents_finish(bl_documents *documents)
     bl_raw *raw = documents->reading.raw;
     const int64_t rows = documents->files.count;
     int64_t *offsets = BL_NEW(pool, int64_t, rows + 1);
-    int32_t *indices = BL_NEW(pool, int32_t, documents->tallies.count);
-    double *values = BL_NEW(pool, double, documents->tallies.count);
+    int32_t *indices = BL_NEW(pool, int32_t, documents->counter.counts.count);
+    double *values = BL_NEW(pool, double, documents->counter.counts.count);
     if (!offsets || !indices || !values)
         return bl_reading_no_memory(&documents->reading);
     if (rows)
@@ -199,12 +111,12 @@ bl_status bl_documents_finish(bl_documents *documents)
     for (int64_t i = 0, k = 0; i < rows; offsets[++i] = k) {
         const document file = documents->files.items[i];
         for (int64_t t = file.first; t < file.first + file.count; t++, k++) {
-            indices[k] = documents->tallies.items[t].word;
-            values[k] = documents->tallies.items[t].count;
+            indices[k] = documents->counter.counts.items[t].word;
+            values[k] = documents->counter.counts.items[t].count;
         }
     }
-    bl_pool_drop(pool, documents->tallies.items);
-    bl_pool_drop(pool, documents->latest.items);
+    bl_pool_drop(pool, documents->counter.counts.items);
+    raw->words = documents->counter.words;
     raw->format = "text files";
     raw->kind = BL_RAW_DOCUMENTS;
     raw->matrix = (bl_dataset){.rows = rows,

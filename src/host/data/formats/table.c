@@ -46,7 +46,7 @@ static inline bool read_number(bl_span cell, bool decimal_comma, double *value)
     if (bl_cell_number(cell, decimal_comma, value))
         return !isinf(*value);
     *value = NAN;
-    return bl_cell_is_missing(cell) || bl_cell_date(cell, BL_ORDER_UNKNOWN, value);
+    return bl_cell_is_missing(cell);
 }
 
 /* 01/03/2024. The first that can be read in one way only settles its column's order. */
@@ -63,6 +63,17 @@ static bool read_ordered_date(table *t, bl_raw_column *column, bl_span cell, dou
         t->again = true;
     }
     return bl_cell_date(cell, column->date_order, days);
+}
+
+/* A number with the column's unit, or a date. */
+static bool read_quantity(table *t, bl_raw_column *column, bl_span cell, double *value)
+{
+    if (column->unit)
+        return bl_span_equal(bl_cell_unit(cell, t->reading->raw->decimal_comma, value),
+                             bl_span_of(column->unit));
+    column->has_dates =
+        bl_cell_date(cell, BL_ORDER_UNKNOWN, value) || read_ordered_date(t, column, cell, value);
+    return column->has_dates;
 }
 
 static bl_status read_row(table *t)
@@ -87,7 +98,7 @@ static bl_status read_row(table *t)
         if (read_number(cell, raw->decimal_comma, &numbers[place]))
             continue;
         bl_raw_column *column = &raw->columns[t->places.items[place]];
-        if (read_ordered_date(t, column, cell, &numbers[place]))
+        if (read_quantity(t, column, cell, &numbers[place]))
             continue;
         if (reading->options->like)
             return fail_not_number(reading, column, raw->lines.count - 1, cell);
@@ -131,6 +142,8 @@ static cell_kind kind_of(bl_span cell, bool decimal_comma)
     double value;
     if (read_number(cell, decimal_comma, &value))
         return isnan(value) ? MISSING : NUMBER;
+    if (bl_cell_date(cell, BL_ORDER_UNKNOWN, &value))
+        return NUMBER;
     return bl_cell_number(cell, false, &value) || bl_cell_number(cell, true, &value) ? MISREAD
                                                                                      : WORD;
 }
@@ -161,6 +174,32 @@ static bl_status refuse_stray_words(const bl_reading *reading, const bl_raw_colu
     if (stray >= 0 && (!cells[WORD] || measured || lone_word))
         return fail_not_number(reading, column, stray, bl_span_of(bl_raw_cell(column, stray)));
     return BL_OK;
+}
+
+/* Many numbers that all have one unit are no categories, and are read again as numbers. */
+static bl_status find_unit(table *t, bl_raw_column *column)
+{
+    const bl_dictionary *texts = &column->texts;
+    if (column->role != BL_ROLE_CATEGORY || column->unit ||
+        bl_dictionary_size(texts) <= FEW_CATEGORIES)
+        return BL_OK;
+    bl_span unit = {0};
+    for (int64_t code = 0; code < bl_dictionary_size(texts); code++) {
+        const bl_span text = bl_dictionary_text(texts, code);
+        double value;
+        if (bl_cell_is_missing(text))
+            continue;
+        const bl_span own = bl_cell_unit(text, t->reading->raw->decimal_comma, &value);
+        if (!bl_span_size(own) || (unit.first && !bl_span_equal(own, unit)))
+            return BL_OK;
+        unit = own;
+    }
+    if (!unit.first)
+        return BL_OK;
+    column->role = BL_ROLE_NUMBER;
+    column->unit = bl_pool_printf(t->reading->pool, "%s", unit.first);
+    t->again = true;
+    return column->unit ? BL_OK : bl_reading_no_memory(t->reading);
 }
 
 static bl_status read_header(table *t, const bl_csv_layout *layout)
@@ -199,9 +238,12 @@ bl_status bl_table_read(const bl_reading *reading, bl_text text)
     BL_TRY(read_header(&t, &layout));
     const bl_text start = t.csv.text;
     BL_TRY(read_rows(&t, start, TRIAL_ROWS));
-    do
+    do {
         BL_TRY(read_rows(&t, start, INT64_MAX));
-    while (t.again);
+        const bool complete = !t.again && !reading->options->like;
+        for (int64_t c = 0; complete && c < raw->column_count; c++)
+            BL_TRY(find_unit(&t, &raw->columns[c]));
+    } while (t.again);
     for (const bl_raw_column *column = raw->columns; column < raw->columns + raw->column_count;
          column++)
         if (column->role == BL_ROLE_NUMBER && column->doubtful_date &&
