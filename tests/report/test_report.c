@@ -270,3 +270,17 @@ Test(report, a_long_trace_is_thinned_but_keeps_its_ends)
     cr_expect_eq(trace.values[trace.rows - 1], 16385);
     bl_pool_clear(&pool);
 }
+
+Test(report, a_figure_is_the_same_alone_and_late_in_a_batch)
+{
+    const made_run runs[] = {{"A", "", "finished", "", "step,loss,gap\n1,20,1\n900,1,1e-9\n"}};
+    const char *plots = "{y: loss}";
+    for (int i = 0; i < 17; i++)
+        plots = bl_pool_printf(test_pool(), "{y: gap, log: xy, title: Other}, %s", plots);
+    MAKE_RESULTS(bl_pool_printf(test_pool(), "plots: [%s]", plots), runs);
+    EXPECT_EXIT(0, "", bilevel("plot in"));
+    EXPECT_EXIT(0, "", bilevel("plot in --out alone --set plots=[{y:\tloss}]"));
+    EXPECT_IN(file_text("in/figures/gap-step-17.pdf", NULL), "%PDF");
+    const char *alone = strstr(file_text("alone/figures/loss-step.svg", NULL), "<text");
+    cr_expect(strstr(file_text("in/figures/loss-step.svg", NULL), alone));
+}

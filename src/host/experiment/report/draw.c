@@ -10,34 +10,53 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { EASELS = 4 };
+/* gnuplot takes longer to start than to draw, so each process draws a batch of figures. */
+enum { BATCH = 16 };
 enum { SVG, PDF, FORMATS };
 static const char *const endings[FORMATS] = {"svg", "pdf"};
 
 /* One gnuplot. It does not notice a failed write, so it writes to memory and we save that. */
 typedef struct {
     pid_t process;
-    int picture, complaints;
+    int pictures[BATCH], complaints;
     int fault; /* an errno, if it did not start */
 } painter;
 
-static painter start_painter(const char *folder, const char *script, const char *format)
+typedef struct {
+    bl_figure *figures[BATCH];
+    int count;
+    const char *folder;
+} batch;
+
+static int new_memory_file(painter *p)
 {
-    painter p = {.picture = memfd_create("picture", MFD_CLOEXEC),
-                 .complaints = memfd_create("complaints", MFD_CLOEXEC)};
-    if (p.picture < 0 || p.complaints < 0) {
-        p.fault = errno;
-        return p;
-    }
+    const int file = memfd_create("gnuplot", MFD_CLOEXEC);
+    p->fault = file < 0 ? errno : p->fault;
+    return file;
+}
+
+static painter start_painter(bl_pool *pool, const batch *b, const char *format)
+{
+    painter p = {0};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
+    const char *commands = "";
+    for (int i = 0; i < b->count; i++) {
+        const int picture = p.pictures[i] = new_memory_file(&p);
+        posix_spawn_file_actions_adddup2(&actions, picture, picture);
+        commands =
+            bl_label(pool, "%sset output '/dev/fd/%d'; call '%s.gp' '%s'; unset output; reset; ",
+                     commands, picture, b->figures[i]->name, format);
+    }
+    p.complaints = new_memory_file(&p);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&actions, p.picture, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, p.complaints, STDOUT_FILENO);
     posix_spawn_file_actions_adddup2(&actions, p.complaints, STDERR_FILENO);
-    posix_spawn_file_actions_addchdir_np(&actions, folder);
+    posix_spawn_file_actions_addchdir_np(&actions, b->folder);
     /* -d keeps the user's own start-up file out. */
-    char *const words[] = {"gnuplot", "-d", "-c", (char *)script, (char *)format, NULL};
-    p.fault = posix_spawnp(&p.process, words[0], &actions, NULL, words, environ);
+    char *const words[] = {"gnuplot", "-d", "-e", (char *)commands, NULL};
+    if (p.fault == 0)
+        p.fault = posix_spawnp(&p.process, words[0], &actions, NULL, words, environ);
     posix_spawn_file_actions_destroy(&actions);
     return p;
 }
@@ -54,20 +73,17 @@ static char *take_contents(bl_pool *pool, int file, off_t *size)
     return whole ? bytes : NULL;
 }
 
-/* The picture, or NULL with `*trouble` set. */
-static char *finish_painter(bl_pool *pool, painter p, off_t *size, const char **trouble)
+/* Waits for it, and gives what went wrong, or NULL. */
+static const char *finish_painter(bl_pool *pool, const painter *p)
 {
     int status = 0;
-    while (p.fault == 0 && waitpid(p.process, &status, 0) < 0 && errno == EINTR)
+    while (p->fault == 0 && waitpid(p->process, &status, 0) < 0 && errno == EINTR)
         continue;
-    const char *complaints = take_contents(pool, p.complaints, size);
-    char *picture = take_contents(pool, p.picture, size);
-    if (picture && status == 0)
-        return picture;
-    *trouble = p.fault == ENOENT ? "it is not installed"
-               : p.fault         ? strerror(p.fault)
-                                 : bl_label(pool, "%s", complaints ? complaints : "it stopped");
-    return NULL;
+    off_t size;
+    const char *complaints = take_contents(pool, p->complaints, &size);
+    if (p->fault)
+        return p->fault == ENOENT ? "it is not installed" : strerror(p->fault);
+    return status == 0 ? NULL : bl_label(pool, "%s", complaints ? complaints : "it stopped");
 }
 
 static bl_status write_sources(bl_pool *pool, const bl_figure *figure, const char *folder,
@@ -84,62 +100,58 @@ static bl_status write_sources(bl_pool *pool, const bl_figure *figure, const cha
     return bl_output_commit(&output, err);
 }
 
-typedef struct {
-    bl_figure *figure; /* NULL: the easel is free */
+static bl_status save_picture(const char *folder, const char *name, const char *picture, off_t size,
+                              bl_error *err)
+{
+    /* A picture from an earlier drawing must not outlive its data. */
+    if (!picture)
+        return bl_remove_tree(bl_path_in(folder, name).text, err);
+    bl_output output;
+    BL_TRY(bl_output_open(&output, folder, name, err));
+    output.care = BL_CARE_NONE;
+    fwrite(picture, 1, (size_t)size, output.file);
+    return bl_output_commit(&output, err);
+}
+
+/* Every painter is waited for and closed, also after a failure. */
+static bl_status paint(bl_pool *pool, const batch *b, const char **trouble, bl_error *err)
+{
     painter painters[FORMATS];
-} easel;
-
-static easel start_figure(bl_pool *pool, bl_figure *figure, const char *folder)
-{
-    easel e = {figure};
     for (int f = 0; f < FORMATS; f++)
-        e.painters[f] = start_painter(folder, bl_label(pool, "%s.gp", figure->name), endings[f]);
-    return e;
-}
-
-static bl_status finish_figure(bl_pool *pool, const easel *e, const char *folder,
-                               const char **trouble, bl_error *err)
-{
-    bl_figure *figure = e->figure;
-    char *pictures[FORMATS];
-    off_t sizes[FORMATS];
-    for (int f = 0; f < FORMATS; f++)
-        pictures[f] = finish_painter(pool, e->painters[f], &sizes[f], trouble);
-    for (int f = 0; f < FORMATS; f++) {
-        /* A picture from an earlier drawing must not outlive its data. */
-        const char *name = bl_label(pool, "%s.%s", figure->name, endings[f]);
-        if (pictures[f])
-            BL_TRY(bl_output_write(folder, name, pictures[f], (size_t)sizes[f], err));
-        else
-            unlink(bl_path_in(folder, name).text);
-    }
-    figure->svg = pictures[SVG];
-    bl_pool_drop(pool, pictures[PDF]);
-    return BL_OK;
-}
-
-/* Several figures at a time. After a failure no more are started, but all are waited for. */
-static bl_status paint_all(bl_pool *pool, bl_figure *next, const char *folder, const char **trouble,
-                           bl_error *err)
-{
-    easel easels[EASELS] = {{0}};
+        painters[f] = start_painter(pool, b, endings[f]);
     bl_status status = BL_OK;
-    for (int turn = 0, busy = 0; busy > 0 || (next && status == BL_OK); turn++) {
-        easel *e = &easels[turn % EASELS];
-        if (e->figure) {
-            const bl_status saved =
-                finish_figure(pool, e, folder, trouble, status == BL_OK ? err : NULL);
-            status = status == BL_OK ? saved : status;
-            e->figure = NULL;
-            busy--;
-        }
-        if (next && status == BL_OK) {
-            *e = start_figure(pool, next, folder);
-            next = next->next;
-            busy++;
+    for (int f = 0; f < FORMATS; f++) {
+        const char *fault = finish_painter(pool, &painters[f]);
+        *trouble = fault ? fault : *trouble;
+        for (int i = 0; i < b->count; i++) {
+            off_t size = 0;
+            char *picture = take_contents(pool, painters[f].pictures[i], &size);
+            const char *name = bl_label(pool, "%s.%s", b->figures[i]->name, endings[f]);
+            if (status == BL_OK)
+                status = save_picture(b->folder, name, fault ? NULL : picture, size, err);
+            if (f == SVG && !fault)
+                b->figures[i]->svg = picture;
+            else
+                bl_pool_drop(pool, picture);
         }
     }
     return status;
+}
+
+/* gnuplot stops at its first error, so the figures of such a batch are then drawn one by one. */
+static bl_status paint_all(bl_pool *pool, bl_figure *next, const char *folder, const char **trouble,
+                           bl_error *err)
+{
+    while (next) {
+        batch b = {.folder = folder};
+        for (; next && b.count < BATCH; next = next->next)
+            b.figures[b.count++] = next;
+        const char *fault = NULL;
+        BL_TRY(paint(pool, &b, &fault, err));
+        for (int i = 0; fault && i < b.count; i++)
+            BL_TRY(paint(pool, &(batch){{b.figures[i]}, 1, folder}, trouble, err));
+    }
+    return BL_OK;
 }
 
 bl_status bl_gnuplot_draw(bl_pool *pool, bl_figure *figures, const char *folder,
