@@ -45,12 +45,11 @@ class _Tuned(BaseEstimator):
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**31)
         weights = np.empty((X.shape[1] + 1, classes if classes > 2 else 1))
-        penalties = np.empty(X.shape[1])
+        penalties, limits = np.empty(X.shape[1]), np.empty((X.shape[1], 3))
         model = _native.RowsModel(_native.API_VERSION, address_of(weights), address_of(penalties))
+        model.limits = address_of(limits)
         fitting = Fitting(self.device, self.precision, self.threads, int(seed))
-        rows, limits = make_rows(X, classes, labels, groups), np.empty((X.shape[1], 3))
-        fitting.call("rows_tune", rows, fitting.settings, model)
-        fitting.call("rows_limits", rows, address_of(limits))
+        fitting.call("rows_tune", make_rows(X, classes, labels, groups), fitting.settings, model)
         if not model.converged:
             warnings.warn("the last fit fell short of its tolerance", ConvergenceWarning, 3)
         self.log_penalties_, self.limits_ = penalties, limits

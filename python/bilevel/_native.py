@@ -178,6 +178,7 @@ RowsModel = _struct(
     single_penalty_loss=c_double,
     has_skill=c_bool,
     converged=c_bool,
+    limits=address,
 )
 
 # The arguments before the error, of each function that returns a status.
@@ -195,7 +196,6 @@ _SIGNATURES: dict[str, list[Any]] = {
     "session_measure": [address, c_bool, POINTER(POINTER(SessionState))],
     "session_point": [address, address, address],
     "rows_tune": [POINTER(Rows), POINTER(RowsSettings), POINTER(RowsModel)],
-    "rows_limits": [POINTER(Rows), address],
     "rows_predict_within": [POINTER(Rows), address, address, POINTER(RowsSettings), address],
     "rows_clean": [POINTER(Rows), POINTER(Rows), POINTER(RowsSettings), *[address] * 3],
 }
