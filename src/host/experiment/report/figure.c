@@ -287,25 +287,36 @@ static bl_status add_figure(builder *b, bl_group_list list, const char *subtitle
     return BL_OK;
 }
 
+/* The values of the split key, as they first appear. */
+static int64_t list_split_values(const builder *b, bl_group_list list, const json_t **values)
+{
+    json_t *seen = json_object();
+    int64_t count = 0;
+    for (int64_t i = 0; i < list.count && b->split; i++) {
+        const json_t *value = json_object_get(list.items[i]->runs[0]->swept, b->split);
+        char *text = json_dumps(value, JSON_ENCODE_ANY);
+        if (text && !json_object_get(seen, text))
+            values[count++] = value;
+        json_object_set_new(seen, text, json_true());
+        free(text);
+    }
+    json_decref(seen);
+    return count;
+}
+
 /* A figure for each value of the split key. Runs that do not sweep it stand in all of them. */
 static bl_status add_split_figures(builder *b, bl_group_list list, bl_error *err)
 {
     bl_group_list part = {BL_NEW(b->pool, const bl_group *, list.count)};
-    json_t **values = BL_NEW(b->pool, json_t *, list.count + 1);
+    const json_t **values = BL_NEW(b->pool, const json_t *, list.count);
     if (!part.items || !values)
         return bl_pool_fail(b->pool, "a figure", err);
-    int64_t count = 0;
-    for (int64_t i = 0; i < list.count && b->split; i++) {
-        json_t *value = json_object_get(list.items[i]->runs[0]->swept, b->split);
-        int64_t v = 0;
-        while (v < count && !json_equal(values[v], value))
-            v++;
-        if (value && v == count)
-            values[count++] = value;
-    }
+    const int64_t count = list_split_values(b, list, values);
     if (count == 0)
         return add_figure(b, list, "", err);
     for (int64_t v = 0; v < count; v++) {
+        if (!b->plot->split && !is_picked(v, count, MOST_SPLITS))
+            continue;
         part.count = 0;
         for (int64_t i = 0; i < list.count; i++) {
             const json_t *value = json_object_get(list.items[i]->runs[0]->swept, b->split);
@@ -315,8 +326,7 @@ static bl_status add_split_figures(builder *b, bl_group_list list, bl_error *err
         const char *subtitle =
             bl_label(b->pool, "%s = %s", bl_key_name(b->groups->results, b->split),
                      bl_json_label(b->pool, values[v], false));
-        if (b->plot->split || is_picked(v, count, MOST_SPLITS))
-            BL_TRY(add_figure(b, part, subtitle, err));
+        BL_TRY(add_figure(b, part, subtitle, err));
     }
     return BL_OK;
 }

@@ -237,5 +237,8 @@ bl_status bl_groups_make(bl_results *results, bl_groups *out, bl_error *err)
         out->all.items[seeds.of[r]] = group;
     }
     out->all.count = seeds.count;
+    BL_TRY(bl_groups_best(out, out->all, NULL, &out->best, err));
+    for (int64_t i = 0; i < out->best.count; i++)
+        merged[out->best.items[i] - merged].best = true;
     return BL_OK;
 }

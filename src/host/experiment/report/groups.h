@@ -19,6 +19,7 @@ typedef struct {
     bl_result **runs;
     int64_t count;
     int64_t broken; /* runs that diverged or failed */
+    bool best;      /* among its solver's settings under its conditions */
 } bl_group;
 
 typedef struct {
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     bl_results *results;
     bl_group_list all; /* in the order of the runs */
+    bl_group_list best;
     const char *rank_by;
     bool unranked; /* no run has that metric, so every setting counts as best */
     bool any_converged;

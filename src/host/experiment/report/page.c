@@ -68,7 +68,7 @@ static void put_heading(FILE *out, const bl_results *results)
 
 static bl_status put_results(FILE *out, bl_report *report, bl_error *err)
 {
-    const bool ranked = report->groups.all.count > report->best.count;
+    const bool ranked = report->groups.all.count > report->groups.best.count;
     fputs("<h2>Results</h2>\n", out);
     put_table(out, &report->table);
     fputs("<p class=\"aside\">", out);

@@ -9,7 +9,6 @@
 struct bl_report {
     bl_results results;
     bl_groups groups;
-    bl_group_list best;
     bl_text_table table, slopes;
     bl_figure *figures;
 };

@@ -48,8 +48,7 @@ static bl_status fill(bl_report *report, const char *const *paths, int count, bl
     const bl_groups *groups = &report->groups;
     BL_TRY(bl_results_read(&report->results, paths, count, err));
     BL_TRY(bl_groups_make(&report->results, &report->groups, err));
-    BL_TRY(bl_groups_best(groups, groups->all, NULL, &report->best, err));
-    BL_TRY(bl_table_brief(groups, report->best, &report->table, err));
+    BL_TRY(bl_table_brief(groups, &report->table, err));
     BL_TRY(bl_figures_make(groups, &report->figures, err));
     BL_TRY(tabulate_slopes(report, err));
     return check_labels(&report->results.pool, err);
@@ -112,7 +111,7 @@ bl_status bl_report_write(bl_report *report, const char *folder, bl_error *err)
     bl_pool *pool = &report->results.pool;
     bl_output output;
     BL_TRY(bl_output_open(&output, folder, "table.csv", err));
-    BL_TRY(conclude(&output, bl_table_write_full(output.file, &report->groups, report->best, err),
+    BL_TRY(conclude(&output, bl_table_write_full(output.file, &report->groups, err),
                     err));
     BL_TRY(write_table(&report->table, bl_table_latex, folder, "table.tex", err));
     BL_TRY(write_table(&report->slopes, bl_table_csv, folder, "slopes.csv", err));

@@ -18,7 +18,6 @@ struct column {
     const char *name; /* of the swept key or the number */
     size_t part;      /* of a bl_spread */
     bool exact;
-    bl_group_list best;
 };
 
 typedef struct {
@@ -52,11 +51,8 @@ static const char *seeds_cell(bl_pool *pool, const bl_groups *groups, const bl_g
 static const char *best_cell(bl_pool *pool, const bl_groups *groups, const bl_group *group,
                              const column *of)
 {
-    (void)pool, (void)groups;
-    for (int64_t i = 0; i < of->best.count; i++)
-        if (of->best.items[i] == group)
-            return "1";
-    return "0";
+    (void)pool, (void)groups, (void)of;
+    return group->best ? "1" : "0";
 }
 
 /* "finished", or "2 finished, 1 diverged". */
@@ -257,10 +253,10 @@ static bl_status lay_out_brief(layout *table, bl_error *err)
     return BL_OK;
 }
 
-bl_status bl_table_brief(const bl_groups *groups, bl_group_list list, bl_text_table *out,
+bl_status bl_table_brief(const bl_groups *groups, bl_text_table *out,
                          bl_error *err)
 {
-    layout table = {groups, list};
+    layout table = {groups, groups->best};
     BL_TRY(lay_out_brief(&table, err));
     return fill(&groups->results->pool, &table, out, err);
 }
@@ -273,11 +269,11 @@ bl_status bl_table_write_brief(FILE *out, bl_row_writer *put, const bl_groups *g
     return stream(out, put, table, err);
 }
 
-bl_status bl_table_write_full(FILE *out, const bl_groups *groups, bl_group_list best, bl_error *err)
+bl_status bl_table_write_full(FILE *out, const bl_groups *groups, bl_error *err)
 {
     layout table = {groups, groups->all};
     BL_TRY(start(&table, true, err));
-    add(&table, (column){"best", best_cell, true, .best = best});
+    add(&table, (column){"best", best_cell, true});
     const bool seeds = has_seeds(groups->all);
     const char *name;
     const json_t *value;
