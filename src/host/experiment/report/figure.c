@@ -1,42 +1,15 @@
-/* Which runs go into which figure, and under what names. */
-#include "experiment/report/figure.h"
+/* One figure: its lines, and the names of everything in it. */
+#include "experiment/report/builder.h"
 
 #include "core/options.h"
 #include "experiment/report/escape.h"
 
 #include <string.h>
 
-/* More lines than a reader can tell apart are split over figures, and then thinned. */
-enum { FEW_LINES = 8, MOST_LINES = 12, MOST_LABELS = 24, MOST_SPLITS = 6, FIXED_KEYS = 3 };
+/* More lines than a reader can tell apart are thinned. */
+enum { MOST_LINES = 12, MOST_LABELS = 24 };
 
-typedef struct {
-    const bl_groups *groups;
-    bl_pool *pool;
-    bl_figure *first, **end;
-
-    const bl_plot *plot;
-    bool per_run, best_only;
-    const char *x_key; /* the swept key that moves a point along x */
-    const char *split;
-    const char *fixed[FIXED_KEYS]; /* those two, where there are such */
-    const char **unnamed;          /* the keys that the legend of the figure in hand leaves out */
-} builder;
-
-static bool is_picked(int64_t i, int64_t count, int64_t most)
-{
-    return count <= most || i == 0 ||
-           i * (most - 1) / (count - 1) != (i - 1) * (most - 1) / (count - 1);
-}
-
-static int64_t count_labels(bl_group_list list)
-{
-    int64_t count = 0;
-    for (int64_t i = 0; i < list.count; i++)
-        count += i == 0 || list.items[i]->solver != list.items[i - 1]->solver;
-    return count;
-}
-
-static const char *axis_label(const builder *b, const char *name)
+static const char *axis_label(const bl_figure_builder *b, const char *name)
 {
     static const char *const spelled[][2] = {
         {"step", "outer step"},
@@ -70,7 +43,7 @@ static const char *axis_label(const builder *b, const char *name)
 }
 
 /* "test_loss-step", with a number if that is taken. */
-static const char *file_name(const builder *b)
+static const char *file_name(const bl_figure_builder *b)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
     char stem[96];
@@ -86,7 +59,7 @@ static const char *file_name(const builder *b)
     return bl_label(b->pool, taken ? "%s-%d" : "%s", stem, taken + 1);
 }
 
-static void add_slope(const builder *b, bl_series *series, const char *label)
+static void add_slope(const bl_figure_builder *b, bl_series *series, const char *label)
 {
     const bl_node *predicted = bl_node_find(b->plot->slopes, series->name);
     if (!predicted)
@@ -107,7 +80,7 @@ static bool covers(const bl_series *whole, const bl_series *part)
 }
 
 /* Solvers on the same instances share one bound. */
-static bl_status add_bound(const builder *b, bl_figure *figure, bl_group_list members,
+static bl_status add_bound(const bl_figure_builder *b, bl_figure *figure, bl_group_list members,
                            const char *owner, bl_error *err)
 {
     bl_series bound = {.name = axis_label(b, b->plot->beneath), .bound = true, .slope = NAN};
@@ -130,7 +103,7 @@ static bl_status add_bound(const builder *b, bl_figure *figure, bl_group_list me
     return BL_OK;
 }
 
-static bl_status add_line(const builder *b, bl_figure *figure, bl_group_list members,
+static bl_status add_line(const bl_figure_builder *b, bl_figure *figure, bl_group_list members,
                           bool one_label, bl_error *err)
 {
     const bl_plot *plot = b->plot;
@@ -157,7 +130,8 @@ static bl_status add_line(const builder *b, bl_figure *figure, bl_group_list mem
     return plot->beneath ? add_bound(b, figure, members, name, err) : BL_OK;
 }
 
-static const char *caption(const builder *b, bl_group_list list, int64_t shown, int64_t lines)
+static const char *caption(const bl_figure_builder *b, bl_group_list list, int64_t shown,
+                           int64_t lines)
 {
     bool seeds = false, hollow = false, settings = false;
     for (int64_t i = 0; i < list.count; i++) {
@@ -180,7 +154,8 @@ static const char *caption(const builder *b, bl_group_list list, int64_t shown, 
             : "");
 }
 
-static bl_status start_figure(const builder *b, bl_group_list list, bl_figure **out, bl_error *err)
+static bl_status start_figure(const bl_figure_builder *b, bl_group_list list, bl_figure **out,
+                              bl_error *err)
 {
     const bl_plot *plot = b->plot;
     bl_figure *figure = *out = BL_NEW(b->pool, bl_figure, 1);
@@ -204,8 +179,8 @@ static bl_status start_figure(const builder *b, bl_group_list list, bl_figure **
 }
 
 /* A curve is one group. A line of points is those that differ only in what moves them along x. */
-static bl_status classify_lines(const builder *b, bl_group_list list, bl_classes *lines,
-                                bl_error *err)
+bl_status bl_classify_lines(const bl_figure_builder *b, bl_group_list list, bl_classes *lines,
+                            bl_error *err)
 {
     const char *const along_x[] = {b->x_key, NULL};
     bl_likeness likeness = {.varied = along_x};
@@ -217,7 +192,7 @@ static bl_status classify_lines(const builder *b, bl_group_list list, bl_classes
 }
 
 /* A condition that every line shares tells none of them apart. */
-static bl_status list_unnamed_keys(builder *b, bl_group_list list, bl_error *err)
+static bl_status list_unnamed_keys(bl_figure_builder *b, bl_group_list list, bl_error *err)
 {
     json_t *keys = b->groups->results->swept_keys, *value;
     const char **unnamed = b->unnamed =
@@ -237,7 +212,7 @@ static bl_status list_unnamed_keys(builder *b, bl_group_list list, bl_error *err
 }
 
 /* "agents 128", for each key that `where` holds to one value. */
-static const char *chosen_values(const builder *b, const bl_group *group)
+static const char *chosen_values(const bl_figure_builder *b, const bl_group *group)
 {
     const char *values = "";
     for (int64_t i = 0; i < b->plot->where->count; i++) {
@@ -251,22 +226,23 @@ static const char *chosen_values(const builder *b, const bl_group *group)
     return values;
 }
 
-static bl_status add_figure(builder *b, bl_group_list list, const char *subtitle, bl_error *err)
+bl_status bl_add_figure(bl_figure_builder *b, bl_group_list list, const char *subtitle,
+                        bl_error *err)
 {
     bl_figure *figure;
     bl_classes lines;
     BL_TRY(start_figure(b, list, &figure, err));
     BL_TRY(list_unnamed_keys(b, list, err));
-    BL_TRY(classify_lines(b, list, &lines, err));
+    BL_TRY(bl_classify_lines(b, list, &lines, err));
     bl_group_list members = {BL_NEW(b->pool, const bl_group *, list.count)};
     if (!members.items)
         return bl_pool_fail(b->pool, "a figure", err);
-    const int64_t labels = count_labels(list);
+    const int64_t labels = bl_count_labels(list);
     const int64_t most =
         b->plot->settings == BL_SHOW_ALL || labels > MOST_LINES / 2 ? MOST_LABELS : MOST_LINES;
     const bool one_label = labels == 1 && lines.count > 1;
     for (int64_t line = 0; line < lines.count; line++) {
-        if (!is_picked(line, lines.count, most))
+        if (!bl_is_picked(line, lines.count, most))
             continue;
         members.count = 0;
         for (int64_t i = 0; i < list.count; i++)
@@ -284,123 +260,5 @@ static bl_status add_figure(builder *b, bl_group_list list, const char *subtitle
         *b->end = figure;
         b->end = &figure->next;
     }
-    return BL_OK;
-}
-
-/* The values of the split key, as they first appear. */
-static int64_t list_split_values(const builder *b, bl_group_list list, const json_t **values)
-{
-    json_t *seen = json_object();
-    int64_t count = 0;
-    for (int64_t i = 0; i < list.count && b->split; i++) {
-        const json_t *value = json_object_get(list.items[i]->runs[0]->swept, b->split);
-        char *text = json_dumps(value, JSON_ENCODE_ANY);
-        if (text && !json_object_get(seen, text))
-            values[count++] = value;
-        json_object_set_new(seen, text, json_true());
-        free(text);
-    }
-    json_decref(seen);
-    return count;
-}
-
-/* A figure for each value of the split key. Runs that do not sweep it stand in all of them. */
-static bl_status add_split_figures(builder *b, bl_group_list list, bl_error *err)
-{
-    bl_group_list part = {BL_NEW(b->pool, const bl_group *, list.count)};
-    const json_t **values = BL_NEW(b->pool, const json_t *, list.count);
-    if (!part.items || !values)
-        return bl_pool_fail(b->pool, "a figure", err);
-    const int64_t count = list_split_values(b, list, values);
-    if (count == 0)
-        return add_figure(b, list, "", err);
-    for (int64_t v = 0; v < count; v++) {
-        if (!b->plot->split && !is_picked(v, count, MOST_SPLITS))
-            continue;
-        part.count = 0;
-        for (int64_t i = 0; i < list.count; i++) {
-            const json_t *value = json_object_get(list.items[i]->runs[0]->swept, b->split);
-            if (!value || json_equal(value, values[v]))
-                part.items[part.count++] = list.items[i];
-        }
-        const char *subtitle =
-            bl_label(b->pool, "%s = %s", bl_key_name(b->groups->results, b->split),
-                     bl_json_label(b->pool, values[v], false));
-        BL_TRY(add_figure(b, part, subtitle, err));
-    }
-    return BL_OK;
-}
-
-/* For x = kappa, the realised value, that is problem.kappa. */
-static const char *key_behind(const bl_results *results, const char *x)
-{
-    const char *name = strncmp(x, "1/", 2) == 0 ? x + 2 : x, *key;
-    const json_t *value;
-    json_object_foreach (results->swept_keys, key, value)
-        if (strcmp(key, name) == 0 || strcmp(bl_key_name(results, key), name) == 0)
-            return key;
-    return NULL;
-}
-
-static const char *first_condition(const builder *b)
-{
-    const char *key;
-    const json_t *value;
-    json_object_foreach (b->groups->results->swept_keys, key, value)
-        if (bl_key_kind_of(key) == BL_KEY_CONDITION && key != b->x_key &&
-            !bl_node_find(b->plot->where, key))
-            return key;
-    return NULL;
-}
-
-static void split_by(builder *b, const char *key)
-{
-    b->split = key;
-    b->fixed[0] = b->x_key ? b->x_key : key;
-    b->fixed[1] = b->x_key ? key : NULL;
-}
-
-static bl_status add_plot(builder *b, const bl_plot *plot, bl_error *err)
-{
-    const bl_groups *groups = b->groups;
-    bl_group_list list = {BL_NEW(b->pool, const bl_group *, groups->all.count)};
-    if (!list.items)
-        return bl_pool_fail(b->pool, "a figure", err);
-    for (int64_t i = 0; i < groups->all.count; i++)
-        if (bl_plot_admits(groups, plot, groups->all.items[i]))
-            list.items[list.count++] = groups->all.items[i];
-
-    b->plot = plot;
-    BL_TRY(bl_plot_is_per_run(groups, plot, &b->per_run, err));
-    b->x_key = b->per_run ? key_behind(groups->results, plot->x) : NULL;
-    b->best_only = false;
-    split_by(b, plot->split);
-    bl_classes lines;
-    BL_TRY(classify_lines(b, list, &lines, err));
-    b->best_only = plot->settings == BL_UNSET ? lines.count > FEW_LINES || plot->slopes
-                                              : plot->settings == BL_SHOW_BEST;
-    if (b->best_only)
-        BL_TRY(bl_groups_best(groups, list, b->fixed, &list, err));
-    BL_TRY(classify_lines(b, list, &lines, err));
-    if (!plot->split && lines.count > FEW_LINES && count_labels(list) > 1)
-        split_by(b, first_condition(b));
-    return add_split_figures(b, list, err);
-}
-
-bl_status bl_figures_make(const bl_groups *groups, bl_figure **out, bl_error *err)
-{
-    bl_plot *plots;
-    int64_t count;
-    BL_TRY(bl_plots_of(groups, &plots, &count, err));
-    builder b = {groups, &groups->results->pool};
-    b.end = &b.first;
-    for (const bl_plot *plot = plots; plot < plots + count; plot++) {
-        bl_figure *const *before = b.end;
-        BL_TRY(add_plot(&b, plot, err));
-        if (b.end == before && !plot->chosen)
-            bl_note(groups->results->notes, "no figure of %s against %s: no run has values of both",
-                    bl_label(b.pool, "%s", plot->metrics[0]), bl_label(b.pool, "%s", plot->x));
-    }
-    *out = b.first;
     return BL_OK;
 }

@@ -50,6 +50,12 @@ void bl_results_close(bl_results *results);
 /* A top-level key of the config, or one within `section`. NULL if no source has it. */
 const bl_node *bl_results_setting(const bl_results *results, const char *section, const char *key);
 
+/* Takes `value`, and gives the one copy that all equal values share. NULL without memory. */
+json_t *bl_results_share(bl_results *results, json_t *value);
+
+/* The run belongs to the source that comes next, until its folder proves to be a slice. */
+bl_status bl_results_add(bl_results *results, json_t *record, const char *folder, bl_error *err);
+
 /* The first few megabytes of traces are held for the next call; any other goes into `scratch`. A
  * run that failed before its first step has a trace of no rows. */
 bl_status bl_result_trace(bl_results *results, bl_result *run, bl_pool *scratch,
