@@ -5,10 +5,9 @@
 
 #include <string.h>
 
-/* Just large enough for `auto` to want a GPU. */
-#define LARGE                                                                            \
-    "{problem: {name: quadratic, p: 40, q: 40}, network: {agents: 256, topology: ring}," \
-    " solver: sldbo, run: {device: %s, solve: never}}"
+/* Large enough for `auto` to want a GPU. */
+#define LARGE \
+    "{problem: meta-learning, network: {agents: 2}, solver: sldbo, run: {device: %s, solve: never}}"
 
 /* Unlike test_run, it leaves `auto` as it is. */
 static bl_status open_large(const char *device, bl_run **run, bl_error *err)

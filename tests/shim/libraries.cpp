@@ -23,6 +23,7 @@ struct shim_sparse {
     int64_t rows, columns, entries;
     const int32_t *row, *column;
     const void *values;
+    bool compressed;
 };
 
 namespace
@@ -80,6 +81,15 @@ shim_handle *new_handle()
 {
     shim_forbid_in_capture();
     return new shim_handle{};
+}
+
+cusparseStatus_t describe(cusparseConstSpMatDescr_t *out, shim_sparse m)
+{
+    *out = new shim_sparse(m);
+    for (const void *array : {(const void *)m.row, (const void *)m.column, m.values})
+        if ((uintptr_t)array % 16 != 0 || !shim_on_device(array, 1))
+            return CUSPARSE_STATUS_INVALID_VALUE;
+    return CUSPARSE_STATUS_SUCCESS;
 }
 
 } // namespace
@@ -180,10 +190,17 @@ cusparseStatus_t cusparseCreateConstCoo(cusparseConstSpMatDescr_t *out, int64_t 
                                         const void *column, const void *values, cusparseIndexType_t,
                                         cusparseIndexBase_t, cudaDataType)
 {
-    *out = new shim_sparse{rows,  columns, entries, (const int32_t *)row, (const int32_t *)column,
-                           values};
-    const bool aligned = ((uintptr_t)row | (uintptr_t)column | (uintptr_t)values) % 16 == 0;
-    return aligned ? CUSPARSE_STATUS_SUCCESS : CUSPARSE_STATUS_INVALID_VALUE;
+    return describe(
+        out, {rows, columns, entries, (const int32_t *)row, (const int32_t *)column, values});
+}
+
+cusparseStatus_t cusparseCreateConstCsr(cusparseConstSpMatDescr_t *out, int64_t rows,
+                                        int64_t columns, int64_t entries, const void *offsets,
+                                        const void *column, const void *values, cusparseIndexType_t,
+                                        cusparseIndexType_t, cusparseIndexBase_t, cudaDataType)
+{
+    return describe(out, {rows, columns, entries, (const int32_t *)offsets, (const int32_t *)column,
+                          values, true});
 }
 
 cusparseStatus_t cusparseDestroyDnMat(cusparseDnMatDescr_t matrix)
@@ -214,15 +231,17 @@ cusparseStatus_t cusparseSpMM(cusparseHandle_t handle, cusparseOperation_t, cusp
                               cudaDataType type, cusparseSpMMAlg_t algorithm, void *buffer)
 {
     if (a->columns != b->rows || a->rows != c->rows || b->columns != c->columns ||
-        b->row_major != c->row_major || algorithm != CUSPARSE_SPMM_COO_ALG2 ||
+        b->row_major != c->row_major || (algorithm == CUSPARSE_SPMM_CSR_ALG2) != a->compressed ||
         !plain(alpha, beta, type) || !shim_on_device(buffer, a->entries + 1))
         return CUSPARSE_STATUS_INVALID_VALUE;
     shim_queue(handle->stream, [left = *a, right = *b, out = *c] {
         const auto start = [&](int64_t row) -> int64_t {
-            return std::lower_bound(left.row, left.row + left.entries, row) - left.row;
+            return left.compressed
+                       ? left.row[row]
+                       : std::lower_bound(left.row, left.row + left.entries, row) - left.row;
         };
         fill(out, [&](int64_t row, int64_t column) {
-            double sum = 0 * read(out, row, column);
+            double sum = 0 * read(out, row, column); /* a NaN there stays */
             for (int64_t entry = start(row), end = start(row + 1); entry < end; entry++)
                 sum += read(left.values, out.type, entry) * read(right, left.column[entry], column);
             return sum;

@@ -3,9 +3,9 @@
 
 #include "experiment/spec.h"
 
-/* `auto` takes a GPU from so many operations in one gradient on. The benchmark `crossover` measures
- * where that starts to pay. */
-#define BL_GPU_WORK 2e6
+/* `auto` takes a GPU from so many operations in one gradient on. A few cores do fewer in the time
+ * of the gradient's launches. The benchmark `crossover` measures it. */
+#define BL_GPU_WORK 1e7
 
 typedef struct {
     bl_device_kind kind;

@@ -152,10 +152,14 @@ static bool describe(bl_device *device, bl_cuda_matrix m, cusparseDnMatDescr_t *
 
 static bool describe(bl_device *device, bl_cuda_sparse m, cusparseConstSpMatDescr_t *out)
 {
-    return check(device,
-                 cusparseCreateConstCoo(out, m.rows, m.columns, m.entries, m.row, m.column,
-                                        m.values, CUSPARSE_INDEX_32I, CUSPARSE_INDEX_BASE_ZERO,
-                                        real_type_of(device).type));
+    const cusparseIndexType_t index = CUSPARSE_INDEX_32I;
+    const cusparseIndexBase_t base = CUSPARSE_INDEX_BASE_ZERO;
+    const cudaDataType type = real_type_of(device).type;
+    return check(device, m.compressed
+                             ? cusparseCreateConstCsr(out, m.rows, m.columns, m.entries, m.row,
+                                                      m.column, m.values, index, index, base, type)
+                             : cusparseCreateConstCoo(out, m.rows, m.columns, m.entries, m.row,
+                                                      m.column, m.values, index, base, type));
 }
 
 /* cuSPARSE 12 is known to fail on arrays that are not aligned to 16 bytes, so those are copied. */
@@ -170,6 +174,48 @@ static const void *aligned(bl_device *device, workspace **space, const void *arr
     return (*space)->memory;
 }
 
+static const cusparseOperation_t PLAIN = CUSPARSE_OPERATION_NON_TRANSPOSE;
+
+static void multiply_matrix(bl_device *device, bl_cuda_matrix out, cusparseConstSpMatDescr_t left,
+                            bl_cuda_matrix b, cusparseSpMMAlg_t algorithm)
+{
+    bl_cuda_libraries *own = bl_cuda(device)->libraries;
+    const real_type real = real_type_of(device);
+    cusparseDnMatDescr_t right = NULL, product = NULL;
+    size_t bytes = 0;
+    if (describe(device, b, &right) && describe(device, out, &product) &&
+        check(device, cusparseSpMM_bufferSize(own->sparse, PLAIN, PLAIN, real.one, left, right,
+                                              real.zero, product, real.type, algorithm, &bytes)) &&
+        reserve(device, &own->sparse_space, bytes))
+        check(device, cusparseSpMM(own->sparse, PLAIN, PLAIN, real.one, left, right, real.zero,
+                                   product, real.type, algorithm, own->sparse_space->memory));
+    if (right)
+        cusparseDestroyDnMat(right);
+    if (product)
+        cusparseDestroyDnMat(product);
+}
+
+static void multiply_vector(bl_device *device, bl_cuda_matrix out, cusparseConstSpMatDescr_t left,
+                            bl_cuda_matrix b)
+{
+    bl_cuda_libraries *own = bl_cuda(device)->libraries;
+    const real_type real = real_type_of(device);
+    const cusparseSpMVAlg_t algorithm = CUSPARSE_SPMV_ALG_DEFAULT;
+    cusparseDnVecDescr_t right = NULL, product = NULL;
+    size_t bytes = 0;
+    if (check(device, cusparseCreateDnVec(&right, b.rows, b.data, real.type)) &&
+        check(device, cusparseCreateDnVec(&product, out.rows, out.data, real.type)) &&
+        check(device, cusparseSpMV_bufferSize(own->sparse, PLAIN, real.one, left, right, real.zero,
+                                              product, real.type, algorithm, &bytes)) &&
+        reserve(device, &own->sparse_space, bytes))
+        check(device, cusparseSpMV(own->sparse, PLAIN, real.one, left, right, real.zero, product,
+                                   real.type, algorithm, own->sparse_space->memory));
+    if (right)
+        cusparseDestroyDnVec(right);
+    if (product)
+        cusparseDestroyDnVec(product);
+}
+
 /* Descriptors live on the host and are cheap, so each call makes its own. */
 void bl_cuda_spmm(bl_device *device, bl_cuda_matrix out, bl_cuda_sparse a, bl_cuda_matrix b)
 {
@@ -180,23 +226,13 @@ void bl_cuda_spmm(bl_device *device, bl_cuda_matrix out, bl_cuda_sparse a, bl_cu
     a.column =
         (const int32_t *)aligned(device, &own->column_space, a.column, entries * sizeof *a.column);
     a.values = aligned(device, &own->value_space, a.values, entries * real_type_of(device).size);
-    const real_type real = real_type_of(device);
-    const cusparseOperation_t plain = CUSPARSE_OPERATION_NON_TRANSPOSE;
-    const cusparseSpMMAlg_t algorithm = CUSPARSE_SPMM_COO_ALG2;
     cusparseConstSpMatDescr_t left = NULL;
-    cusparseDnMatDescr_t right = NULL, product = NULL;
-    size_t bytes = 0;
-    if (describe(device, a, &left) && describe(device, b, &right) &&
-        describe(device, out, &product) &&
-        check(device, cusparseSpMM_bufferSize(own->sparse, plain, plain, real.one, left, right,
-                                              real.zero, product, real.type, algorithm, &bytes)) &&
-        reserve(device, &own->sparse_space, bytes))
-        check(device, cusparseSpMM(own->sparse, plain, plain, real.one, left, right, real.zero,
-                                   product, real.type, algorithm, own->sparse_space->memory));
+    const bool described = describe(device, a, &left);
+    if (described && a.compressed && b.pitch == 1 && out.pitch == 1)
+        multiply_vector(device, out, left, b);
+    else if (described)
+        multiply_matrix(device, out, left, b,
+                        a.compressed ? CUSPARSE_SPMM_CSR_ALG2 : CUSPARSE_SPMM_COO_ALG2);
     if (left)
         cusparseDestroySpMat(left);
-    if (right)
-        cusparseDestroyDnMat(right);
-    if (product)
-        cusparseDestroyDnMat(product);
 }

@@ -24,12 +24,13 @@ static inline bl_cuda_matrix bl_transposed(bl_cuda_matrix m)
 void bl_cuda_gemm(bl_device *device, bl_cuda_matrix out, bl_cuda_matrix a, bl_cuda_matrix b,
                   int64_t batch);
 
-/* Entries on the device, sorted by row. Only in this form does cuSPARSE give the same bits twice.
- */
+/* Entries on the device, sorted by row. */
 struct bl_cuda_sparse {
     int64_t rows, columns, entries;
     const int32_t *row, *column;
     const void *values;
+    /* `row` holds offsets, not a row for each entry. That is faster, but its bits do not repeat. */
+    bool compressed;
 };
 
 /* out = a b, where `out` and `b` have the same order. `out` must hold no NaN, since cuSPARSE does

@@ -1,9 +1,9 @@
-/* Work that does nothing but meet one limit of a device, for the benchmarks to measure it. */
+/* What the benchmarks measure other kernels by: the limits of a device, and a plain product. */
 #pragma once
 
 #include "types.h"
 
-#define BL_PROBE_KERNELS(X) X(probe)
+#define BL_PROBE_KERNELS(X) X(probe) X(csr_product)
 
 typedef enum {
     BL_PROBE_READ,          /* adds up `in` */
@@ -28,3 +28,11 @@ typedef struct {
     const int32_t *lines;
     double *totals; /* by block, of what it added up */
 } bl_probe_args;
+
+/* out = a CSR matrix times `in`. Both hold reals, `width` to a row. On a GPU it is cuSPARSE's. */
+typedef struct {
+    int64_t rows, columns, entries, width;
+    const int32_t *offsets, *index;
+    const void *values;
+    void *in, *out;
+} bl_csr_product_args;
