@@ -6,8 +6,9 @@
 #include <string.h>
 
 /* Large enough for `auto` to want a GPU. */
-#define LARGE \
-    "{problem: meta-learning, network: {agents: 2}, solver: sldbo, run: {device: %s, solve: never}}"
+#define LARGE                                                                         \
+    "{problem: {name: synthetic-logistic, rows: 25000, p: 60}, network: {agents: 2}," \
+    " solver: sldbo, run: {device: %s, solve: never}}"
 
 /* Unlike test_run, it leaves `auto` as it is. */
 static bl_status open_large(const char *device, bl_run **run, bl_error *err)
