@@ -35,7 +35,6 @@ Test(device_numbers, each_operation_gives_the_same_on_the_device_and_on_constant
         {BL_MAX, 3, NAN, NAN},
         {BL_SQRT, 6.25, 0, 2.5},
         {BL_POWER, 16, -0.25, 0.5},
-        {BL_FLOOR, -2.5, 0, -3},
         {BL_LESS, 2, 2, 0},
         {BL_LESS, 1, 2, 1},
         {BL_LESS, NAN, 2, 0},

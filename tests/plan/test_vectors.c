@@ -230,6 +230,52 @@ Test(device_vectors, averages_over_agents)
     for_each_shape(check_average);
 }
 
+/* Each step reads what the one before wrote: whole, shifted by an entry, or as a coefficient. */
+static double *chained(fixture *f, int64_t rows, int64_t length, const double *start, bool apart)
+{
+    bl_plan *plan = f->plan;
+    const bl_vec a = bl_vector(plan, rows, length), b = bl_vector_like(plan, a);
+    const bl_vec head = {a.data, rows, length - 1, a.stride},
+                 rest = {b.data, rows, length - 1, b.stride};
+    const bl_vec tail = {(char *)a.data + bl_real_size(plan), rows, length - 1, a.stride};
+    const bl_num size = bl_number(plan, rows, 0), dot = bl_number(plan, rows, 0);
+    bl_write_vector(plan, a, start);
+    bl_begin(plan);
+    for (int step = 0; step < 7; step++) {
+        if (step == 0)
+            bl_entrywise(plan, BL_ENTRY_PRODUCT, b, a, a);
+        else if (step == 1)
+            bl_reduce(plan, BL_REDUCE_LARGEST, size, b, b);
+        else if (step == 2)
+            bl_reduce(plan, BL_REDUCE_DOT, dot, a, b);
+        else if (step == 3)
+            bl_combine(plan, a, BL_SUM(bl_times(size, a), bl_times(dot, b)));
+        else if (step == 4)
+            bl_combine(plan, head, BL_SUM(bl_plus(head), bl_plus(rest)));
+        else
+            bl_combine(plan, rest, BL_SUM(bl_plus(rest), bl_plus(tail)));
+        if (apart)
+            bl_add(plan, dot, dot);
+    }
+    run_recorded(plan);
+    double *values = doubles(f, rows * length);
+    MUST(bl_read_vector(plan, b, values, &err));
+    return values;
+}
+
+static void check_passes(fixture *f, int64_t rows, int64_t length)
+{
+    const double *start = draw(f, rows, length + 1).values;
+    const double *joined = chained(f, rows, length + 1, start, false);
+    const double *apart = chained(f, rows, length + 1, start, true);
+    cr_expect_arr_eq(joined, apart, (size_t)(rows * (length + 1)) * sizeof(double));
+}
+
+Test(device_vectors, steps_that_share_a_pass_give_what_they_would_apart)
+{
+    for_each_shape(check_passes);
+}
+
 enum { LONG_ROWS = 300, LONG_LENGTH = 700 };
 
 /* Quotients round, so that these results depend on the order of the sums. */

@@ -2,16 +2,6 @@
 
 #include "math/scalar.h"
 
-void bl_combine(bl_plan *plan, bl_vec out, bl_sum sum)
-{
-    bl_sum live = {0};
-    int count = 0;
-    for (int t = 0; t < BL_SUM_TERMS && sum.terms[t].vec.data; t++)
-        if (!bl_is_zero(sum.terms[t].times))
-            live.terms[count++] = sum.terms[t];
-    BL_RECORD(plan, combine, .out = out, .sum = live);
-}
-
 void bl_copy(bl_plan *plan, bl_vec out, bl_vec in)
 {
     bl_combine(plan, out, BL_SUM(bl_plus(in)));
@@ -22,23 +12,11 @@ void bl_clear(bl_plan *plan, bl_vec out)
     bl_combine(plan, out, (bl_sum){0});
 }
 
-void bl_entrywise(bl_plan *plan, bl_entry_op op, bl_vec out, bl_vec a, bl_vec b)
-{
-    BL_RECORD(plan, entrywise, .op = op, .out = out, .a = a, .b = b);
-}
-
 void bl_average(bl_plan *plan, bl_vec out, bl_vec in)
 {
     bl_need_scratch(plan, (double)bl_div_up(in.rows, BL_AVERAGE_ROWS) * (double)in.length *
                               sizeof(double));
     BL_RECORD(plan, average, .out = out, .in = in);
-}
-
-void bl_reduce(bl_plan *plan, bl_reduce_op op, bl_num out, bl_vec a, bl_vec b)
-{
-    bl_need_scratch(plan, (double)out.rows * (double)bl_div_up(a.length, BL_REDUCE_BLOCK) *
-                              sizeof(double));
-    BL_RECORD(plan, reduce, .op = op, .out = out, .a = a, .b = b);
 }
 
 static bl_num reduced(bl_plan *plan, bl_reduce_op op, bl_vec a, bl_vec b)

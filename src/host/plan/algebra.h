@@ -44,7 +44,8 @@ static inline bl_vec bl_repeated(bl_vec vec, int64_t rows)
     return vec.data ? (bl_vec){vec.data, rows, vec.length, 0} : vec;
 }
 
-/* Vectors. An output may be one of the inputs. */
+/* Vectors. An output may be one of the inputs. Consecutive sums, products and reductions of one
+ * shape share a pass over memory, so keep arithmetic on numbers from between them. */
 
 void bl_combine(bl_plan *plan, bl_vec out, bl_sum sum);
 void bl_copy(bl_plan *plan, bl_vec out, bl_vec in);

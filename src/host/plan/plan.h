@@ -89,7 +89,7 @@ bl_program *bl_end(bl_plan *plan);
 /* Records `times` replays of a finished program. */
 void bl_repeat(bl_plan *plan, bl_program *body, int64_t times);
 
-/* BL_RECORD(plan, combine, .out = y, .sum = sum) records that kernel with those arguments. */
+/* BL_RECORD(plan, average, .out = mean, .in = y) records that kernel with those arguments. */
 #define BL_RECORD(plan, name, ...) BL_RECORD_ARGS(plan, name, &(bl_##name##_args){__VA_ARGS__})
 #define BL_RECORD_ARGS(plan, name, ...)                                        \
     bl_record(plan, BL_KERNEL_##name, (const bl_##name##_args *){__VA_ARGS__}, \

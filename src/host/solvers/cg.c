@@ -28,13 +28,13 @@ static void record_step(const bl_cg *cg)
     const bl_num unsolved = bl_scalar(plan, BL_LESS, bl_scaled(noise, cg->whole), cg->left);
     bl_assign(plan, cg->stuck, bl_select(plan, curved, cg->stuck, unsolved));
     bl_assign(plan, cg->gain, bl_add(plan, cg->gain, bl_multiply(plan, alpha, cg->left)));
-    bl_combine(plan, v, BL_SUM(bl_plus(v), bl_times(alpha, p)));
     bl_combine(plan, r, BL_SUM(bl_plus(r), bl_less(alpha, cg->product)));
 
     const bl_vec z = scaled(cg, cg->product, r);
     const bl_num left = bl_dot(plan, r, z);
     const bl_num beta = bl_scalar(plan, BL_DIVIDE_OR_ZERO, left, cg->left);
     bl_assign(plan, cg->left, left);
+    bl_combine(plan, v, BL_SUM(bl_plus(v), bl_times(alpha, p)));
     bl_combine(plan, p, BL_SUM(bl_plus(z), bl_times(beta, p)));
 }
 
@@ -87,12 +87,13 @@ void bl_cg_start(const bl_cg *cg, bool warm)
         bl_cg_measure(cg, cg->left, cg->residual);
     } else {
         bl_clear(plan, cg->at.v);
-        bl_assign(plan, cg->left, cg->whole);
     }
-    bl_assign(plan, cg->gain, bl_const(0));
-    bl_assign(plan, cg->stuck, bl_const(0));
     if (!cg->scaling.data)
         bl_copy(plan, cg->direction, cg->residual);
+    if (!warm)
+        bl_assign(plan, cg->left, cg->whole);
+    bl_assign(plan, cg->gain, bl_const(0));
+    bl_assign(plan, cg->stuck, bl_const(0));
 }
 
 bl_status bl_cg_finish(const bl_cg *cg, double tolerance, int64_t most_steps, bl_outcome *outcome,

@@ -79,19 +79,21 @@ static void record_learn(newton *s)
     for (int64_t i = s->options->memory - 1; i > 0; i--) {
         bl_copy(plan, s->pairs[i].s, s->pairs[i - 1].s);
         bl_copy(plan, s->pairs[i].r, s->pairs[i - 1].r);
-        bl_assign(plan, s->pairs[i].rho, s->pairs[i - 1].rho);
     }
     bl_combine(plan, newest->s, BL_SUM(bl_times(s->length, s->direction)));
     bl_combine(plan, newest->r, BL_SUM(bl_plus(s->h), bl_minus(s->old_h)));
     const bl_num product = bl_dot(plan, newest->s, newest->r);
     const bl_num squares = bl_dot(plan, newest->r, newest->r);
+    const bl_num longest = bl_largest(plan, newest->s);
+    for (int64_t i = s->options->memory - 1; i > 0; i--)
+        bl_assign(plan, s->pairs[i].rho, s->pairs[i - 1].rho);
     const bl_num curved = bl_scalar(
         plan, BL_LESS, bl_scaled(-1e-3, bl_multiply(plan, s->length, s->slopes[0])), product);
     bl_assign(plan, newest->rho,
               bl_select(plan, curved, bl_divide(plan, bl_const(1), product), bl_const(0)));
     bl_assign(plan, s->gamma,
               bl_select(plan, curved, bl_divide(plan, product, squares), bl_scaled(2, s->gamma)));
-    bl_assign(plan, s->reach, bl_max(plan, bl_const(1), bl_scaled(2, bl_largest(plan, newest->s))));
+    bl_assign(plan, s->reach, bl_max(plan, bl_const(1), bl_scaled(2, longest)));
 }
 
 /* Starts again from steepest descent, with a move of 1. */
@@ -114,8 +116,8 @@ static void record_programs(newton *s)
     s->move = bl_end(plan);
 
     bl_begin(plan);
-    bl_assign(plan, s->size, bl_norm(plan, s->h));
     s->slopes[1] = bl_dot(plan, s->h, s->direction);
+    bl_assign(plan, s->size, bl_norm(plan, s->h));
     s->measure = bl_end(plan);
 
     bl_begin(plan);

@@ -1,4 +1,6 @@
 /* Sums along rows and over agents, in double and in a fixed order. */
+#include "cuda/reduce.h"
+
 #include "cuda/launch.h"
 
 enum { THREADS = 256, DEPTH = 8, SHORT_ROW = BL_WARP * DEPTH };
@@ -74,7 +76,7 @@ static __global__ void __launch_bounds__(THREADS)
         out[blockIdx.x] = result;
 }
 
-BL_KERNEL(reduce)
+void BL_SYMBOL(reduce)(bl_device *device, const bl_reduce_args *args)
 {
     const int64_t rows = args->out.rows, length = args->a.length;
     const int threads = bl_power_of_two(bl_div_up(length, DEPTH), 1, THREADS);

@@ -1,6 +1,7 @@
 /* Entry-by-entry operations on vectors. Rows have any length and alignment, so a thread keeps
  * several coalesced loads in flight instead of one wide one. */
 #include "cuda/launch.h"
+#include "cuda/reduce.h"
 
 enum { THREADS = 256, DEPTH = 4 };
 
@@ -76,7 +77,7 @@ static __global__ void __launch_bounds__(THREADS)
     store(args.out, own, sum);
 }
 
-BL_KERNEL(combine)
+static void combine(bl_device *device, const bl_combine_args *args)
 {
     void (*const by_terms[BL_SUM_TERMS + 1])(bl_combine_args, tiling) = {
         combine_kernel<0>, combine_kernel<1>, combine_kernel<2>, combine_kernel<3>,
@@ -103,7 +104,13 @@ static __global__ void __launch_bounds__(THREADS)
     store(args.out, own, a);
 }
 
-BL_KERNEL(entrywise)
+BL_KERNEL(vector_pass)
 {
-    over_tiles(device, entrywise_kernel, args);
+    for (const bl_vector_pass_args *step = args; step; step = step->next)
+        if (step->kind == BL_STEP_COMBINE)
+            combine(device, &step->combine);
+        else if (step->kind == BL_STEP_ENTRYWISE)
+            over_tiles(device, entrywise_kernel, &step->entrywise);
+        else
+            BL_SYMBOL(reduce)(device, &step->reduce);
 }

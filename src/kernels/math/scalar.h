@@ -25,8 +25,6 @@ BL_INLINE double bl_scalar_result(bl_scalar_op op, double a, double b, double c)
         return sqrt(a);
     case BL_POWER:
         return pow(a, b);
-    case BL_FLOOR:
-        return floor(a);
     case BL_LESS:
         return a < b;
     case BL_LESS_OR_EQUAL:

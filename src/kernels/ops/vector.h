@@ -3,8 +3,7 @@
 
 #include "types.h"
 
-#define BL_VECTOR_KERNELS(X) \
-    X(scalars) X(combine) X(accelerate) X(entrywise) X(reduce) X(average) X(total)
+#define BL_VECTOR_KERNELS(X) X(scalars) X(vector_pass) X(accelerate) X(average) X(total)
 
 /* Comparisons give 1 or 0. MIN and MAX pass a NaN on. */
 typedef enum {
@@ -17,7 +16,6 @@ typedef enum {
     BL_MAX,
     BL_SQRT,
     BL_POWER,
-    BL_FLOOR,
     BL_LESS,
     BL_LESS_OR_EQUAL,
     BL_SELECT /* b where a is not 0, else c */
@@ -43,12 +41,6 @@ typedef struct {
     bl_sum sum;
 } bl_combine_args;
 
-/* One accelerated step, given the gradient at the look-ahead point. Both points move. */
-typedef struct {
-    bl_vec iterate, look, gradient;
-    bl_num step, momentum;
-} bl_accelerate_args;
-
 typedef enum { BL_ENTRY_PRODUCT, BL_ENTRY_QUOTIENT } bl_entry_op;
 
 typedef struct {
@@ -65,12 +57,34 @@ typedef enum {
 /* Reductions go by blocks of this many entries, then over the blocks in order. */
 enum { BL_REDUCE_BLOCK = 8192 };
 
-/* One result per row, summed in double. Scratch: a double per row and block. */
+/* One result per row, summed in double. */
 typedef struct {
     bl_reduce_op op;
     bl_num out;
     bl_vec a, b;
 } bl_reduce_args;
+
+typedef enum { BL_STEP_COMBINE, BL_STEP_ENTRYWISE, BL_STEP_REDUCE } bl_vector_step;
+
+/* Steps on vectors of one shape, listed on the host. An entry depends on no other entry and on no
+ * reduction of the list, so the steps may go block by block. Scratch: a double per reduction, row
+ * and block. */
+typedef struct bl_vector_pass_args {
+    int64_t rows, length;
+    bl_vector_step kind;
+    union {
+        bl_combine_args combine;
+        bl_entrywise_args entrywise;
+        bl_reduce_args reduce;
+    };
+    struct bl_vector_pass_args *next;
+} bl_vector_pass_args;
+
+/* One accelerated step, given the gradient at the look-ahead point. Both points move. */
+typedef struct {
+    bl_vec iterate, look, gradient;
+    bl_num step, momentum;
+} bl_accelerate_args;
 
 enum { BL_AVERAGE_ROWS = 256 };
 

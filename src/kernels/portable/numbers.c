@@ -18,12 +18,21 @@ BL_DEVICE_FUNCTION operand operand_of(const bl_num *num, int64_t first)
     return made;
 }
 
-#define VALUE(of) ((of).factor * (of).at[i * (of).stride])
+/* With the operation and the strides known, the loop is one of SIMD instructions. */
+#define TAKE_STEP(op, a_stride, b_stride)                          \
+    BL_EACH (i, count)                                             \
+    out[i] = bl_scalar_result(op, a.factor * a.at[i * (a_stride)], \
+                              b.factor * b.at[i * (b_stride)], c.factor * c.at[i * c.stride])
 
-/* With a constant operation the loop has no branch. */
-#define TAKE_STEP(op)  \
-    BL_EACH (i, count) \
-    out[i] = bl_scalar_result(op, VALUE(a), VALUE(b), VALUE(c))
+#define BY_STRIDES(op)                  \
+    case op:                            \
+        if (a.stride && b.stride)       \
+            TAKE_STEP(op, 1, 1);        \
+        else if (a.stride)              \
+            TAKE_STEP(op, 1, 0);        \
+        else                            \
+            TAKE_STEP(op, 0, b.stride); \
+        break
 
 /* A member keeps its agents from step to step, so the steps need no barrier between them. */
 BL_TEAM(scalars_team, bl_scalars_args)
@@ -34,27 +43,34 @@ BL_TEAM(scalars_team, bl_scalars_args)
         const operand a = operand_of(&step->a, first), b = operand_of(&step->b, first),
                       c = operand_of(&step->c, first);
         double *out = step->out.data + first;
-        if (step->op == BL_COPY)
-            TAKE_STEP(BL_COPY);
-        else if (step->op == BL_ADD)
-            TAKE_STEP(BL_ADD);
-        else if (step->op == BL_MULTIPLY)
-            TAKE_STEP(BL_MULTIPLY);
-        else if (step->op == BL_DIVIDE)
-            TAKE_STEP(BL_DIVIDE);
-        else if (step->op == BL_MAX)
-            TAKE_STEP(BL_MAX);
-        else if (step->op == BL_SQRT)
-            TAKE_STEP(BL_SQRT);
-        else
-            TAKE_STEP(step->op);
+        switch (step->op) {
+            BY_STRIDES(BL_COPY);
+            BY_STRIDES(BL_ADD);
+            BY_STRIDES(BL_MULTIPLY);
+            BY_STRIDES(BL_DIVIDE);
+            BY_STRIDES(BL_MAX);
+            BY_STRIDES(BL_SQRT);
+        default:
+            TAKE_STEP(step->op, a.stride, b.stride);
+        }
     }
+}
+
+/* One agent, where setting up a loop would cost more than the steps. */
+BL_ITEM(scalars_item, bl_scalars_args)
+{
+    for (const bl_scalar_step *step = args->steps; step < args->steps + args->count; step++)
+        step->out.data[item] = bl_scalar_result(step->op, bl_num_at(step->a, 0),
+                                                bl_num_at(step->b, 0), bl_num_at(step->c, 0));
 }
 
 BL_KERNEL(scalars)
 {
-    BL_RUN_TEAMS(scalars_team, args, bl_div_up(args->rows, AGENTS_PER_TEAM),
-                 2 * AGENTS_PER_TEAM * args->count);
+    if (args->rows == 1)
+        BL_RUN_ITEMS(scalars_item, args, 1, 1);
+    else
+        BL_RUN_TEAMS(scalars_team, args, bl_div_up(args->rows, AGENTS_PER_TEAM),
+                     AGENTS_PER_TEAM * args->count);
 }
 
 BL_KERNEL(total)
