@@ -132,6 +132,13 @@ Test(command, nothing_is_overwritten_unasked)
     EXPECT_EXIT(0, "", bilevel("run c.yaml --out results/c --overwrite --set solver=sldbo"));
     cr_expect(!test_exists("results/c/runs/2-soba") && test_exists("results/c/mine.txt"));
 
+    EXPECT_EXIT(0, "", bilevel("plot results/c --set plots=[{y:\tx_error}]"));
+    test_file("results/c/figures/mine.gp", "plot x");
+    test_file("results/c/rows.csv", "mine");
+    EXPECT_EXIT(0, "", bilevel("run c.yaml --out results/c --overwrite"));
+    cr_expect(test_exists("results/c/figures/mine.gp") && test_exists("results/c/rows.csv"));
+    cr_expect_not(test_exists("results/c/figures/x_error-step.pdf"));
+
     test_file("paper/figures/one.svg", "mine");
     EXPECT_EXIT(2, "not a results folder", bilevel("run c.yaml --out paper --overwrite"));
     EXPECT_EXIT(2, "not a results folder", bilevel("run c.yaml --out paper --resume"));

@@ -41,7 +41,7 @@ void cli_print_help(const cli_command *command)
     printf("bilevel %s %s [FLAGS]\n  %s\n\n", command->name, command->operands, command->help);
     const cli_flag *flags[MOST_FLAGS];
     for (int i = 0, count = flags_of(command, flags); i < count; i++)
-        printf("  --%s %-*s %s\n", flags[i]->name, 16 - (int)strlen(flags[i]->name),
+        printf("  --%s %-*s %s\n", flags[i]->name, 18 - (int)strlen(flags[i]->name),
                flags[i]->value ? flags[i]->value : "", flags[i]->help);
 }
 

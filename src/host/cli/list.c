@@ -91,7 +91,8 @@ static void print_options(bl_pool *pool, const item *it, bool markdown)
         const char *preset = bl_node_line(pool, bl_node_find(defaults, option->name));
         const bl_phrase accepts = bl_option_accepts(option);
         if (!markdown) {
-            printf("  %s: %s  (%s)\n      %s\n", option->name, preset, accepts.text, option->help);
+            printf("  %s: %s  (%s)%s%s\n", option->name, preset, accepts.text,
+                   *option->help ? "\n      " : "", option->help);
             continue;
         }
         printf("| `%s` | `%s` | %s | ", option->name, preset, accepts.text);

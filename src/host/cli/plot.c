@@ -36,6 +36,12 @@ static bl_status plot(cli_call *call, bl_error *err)
     return status;
 }
 
+static const cli_flag flags[] = {
+    {"set", "KEY=VALUE", "change title, notes, plots or run.rank_by; repeatable"},
+    {"out", "DIR", "where to write (default: in place for one DIR, else under results/)"},
+    {0},
+};
+
 static const cli_command plot_command = {
     .name = "plot",
     .operands = "DIR...",
@@ -43,7 +49,8 @@ static const cli_command plot_command = {
     .order = 6,
     .least = 1,
     .most = INT_MAX,
-    .common = "set|out|overwrite|quiet",
+    .common = "overwrite|quiet",
+    .flags = flags,
     .run = plot,
 };
 

@@ -1,5 +1,6 @@
 #include "experiment/folder.h"
 
+#include "experiment/report/report.h"
 #include "experiment/summary.h"
 
 #include <errno.h>
@@ -12,16 +13,29 @@
 #define LOCK ".lock"
 
 /* In the order of removal: while any run is left, so is the config that it belongs to. */
-static const char *const result_names[] = {
-    "report.html", "figures",          "table.csv", "table.tex", "slopes.csv",  "slopes.tex",
-    "model",       "coefficients.csv", "rows.csv",  "runs",      "config.yaml", "summary.json",
-    NULL};
+static const struct {
+    const char *name;
+    const char *only_with; /* without this beside it, a file of that name is the user's own */
+} results[] = {{"report.html"},
+               {"figures"},
+               {"table.csv"},
+               {"table.tex"},
+               {"slopes.csv"},
+               {"slopes.tex"},
+               {"model", "runs/tune"},
+               {"coefficients.csv", "runs/tune"},
+               {"rows.csv", "runs/clean"},
+               {"runs"},
+               {"config.yaml"},
+               {"summary.json"}};
+
+enum { RESULTS = sizeof results / sizeof *results };
 
 static const char *first_result(const char *path)
 {
-    for (const char *const *name = result_names; *name; name++)
-        if (bl_path_exists(bl_path_in(path, *name).text))
-            return *name;
+    for (int i = 0; i < RESULTS; i++)
+        if (bl_path_exists(bl_path_in(path, results[i].name).text))
+            return results[i].name;
     return NULL;
 }
 
@@ -90,6 +104,16 @@ bl_status bl_folder_claim(bl_folder *folder, bl_folder_request request, bl_error
                    folder->path.text, found);
 }
 
+static bl_status remove_result(const char *folder, int place, bl_error *err)
+{
+    const char *name = results[place].name, *only_with = results[place].only_with;
+    if (only_with && !bl_path_exists(bl_path_in(folder, only_with).text))
+        return BL_OK;
+    const bl_path path = bl_path_in(folder, name);
+    return strcmp(name, "figures") == 0 ? bl_figures_remove(path.text, err)
+                                        : bl_remove_tree(path.text, err);
+}
+
 bl_status bl_folder_clear(const bl_folder *folder, bl_error *err)
 {
     const char *path = folder->path.text, *found = first_result(path);
@@ -97,8 +121,8 @@ bl_status bl_folder_clear(const bl_folder *folder, bl_error *err)
         return bl_fail(err, BL_ERR_CONFIG,
                        "%s is not a results folder, and its %s would be lost: choose another --out",
                        path, found);
-    for (const char *const *name = result_names; found && *name; name++)
-        BL_TRY(bl_remove_tree(bl_path_in(path, *name).text, err));
+    for (int i = 0; found && i < RESULTS; i++)
+        BL_TRY(remove_result(path, i, err));
     return BL_OK;
 }
 

@@ -1,7 +1,9 @@
 #include "core/output.h"
 #include "experiment/report/escape.h"
 #include "experiment/report/gnuplot.h"
+#include "experiment/report/report.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
@@ -166,4 +168,34 @@ bl_status bl_gnuplot_draw(bl_pool *pool, bl_figure *figures, const char *folder,
     if (trouble)
         bl_note(notes, "gnuplot left figures undrawn (%s); `bilevel plot` tries again", trouble);
     return BL_OK;
+}
+
+/* A figure is ours if its script says so, under the name that we gave it. */
+static bl_status remove_figure(const char *folder, const char *script, bl_error *err)
+{
+    char name[NAME_MAX + 1] = "";
+    FILE *file = fopen(bl_path_in(folder, script).text, "re");
+    if (!file)
+        return BL_OK;
+    const bool ours = fscanf(file, BL_SCRIPT_START "%250s", name) == 1 && strcmp(name, script) == 0;
+    fclose(file);
+    static const char *const parts[] = {"svg", "pdf", "dat", "gp"};
+    for (size_t i = 0; ours && i < sizeof parts / sizeof *parts; i++) {
+        snprintf(name, sizeof name, "%.*s.%s", (int)strcspn(script, "."), script, parts[i]);
+        BL_TRY(bl_remove_tree(bl_path_in(folder, name).text, err));
+    }
+    return BL_OK;
+}
+
+bl_status bl_figures_remove(const char *folder, bl_error *err)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return BL_OK;
+    bl_status status = BL_OK;
+    for (const struct dirent *entry; status == BL_OK && (entry = readdir(listing));)
+        status = remove_figure(folder, entry->d_name, err);
+    closedir(listing);
+    rmdir(folder);
+    return status;
 }

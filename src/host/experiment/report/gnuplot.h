@@ -5,6 +5,8 @@
 
 #include <stdio.h>
 
+#define BL_SCRIPT_START "# To redraw: gnuplot -c "
+
 /* NAME.dat, and NAME.gp, which reads it. */
 void bl_gnuplot_data(FILE *out, const bl_figure *figure);
 void bl_gnuplot_script(FILE *out, bl_pool *pool, const bl_figure *figure);

@@ -35,3 +35,6 @@ const bl_text_table *bl_report_slopes(const bl_report *report);
 /* Writes report.html, the tables and figures/ into `folder`, which must exist. A figure that cannot
  * be drawn, as when there is no gnuplot, is a note and no failure. */
 bl_status bl_report_write(bl_report *report, const char *folder, bl_error *err);
+
+/* Removes the figures that reports have written into this folder, and it too if that is all. */
+bl_status bl_figures_remove(const char *folder, bl_error *err);

@@ -264,8 +264,8 @@ static void put_line(FILE *out, bl_pool *pool, const bl_figure *figure, int inde
 
 void bl_gnuplot_script(FILE *out, bl_pool *pool, const bl_figure *figure)
 {
-    fprintf(out, "# To redraw: gnuplot -c %s.gp pdf > %s.pdf, and likewise for svg.\n",
-            figure->name, figure->name);
+    fprintf(out, BL_SCRIPT_START "%s.gp pdf > %s.pdf, and likewise for svg.\n", figure->name,
+            figure->name);
     fprintf(out, "data = \"%s.dat\"\nset encoding utf8\n", figure->name);
     put_layout(out, pool, figure);
     fputs("set border 3 lw 0.8\nset tics nomirror out scale 0.6, 0.3\n"
