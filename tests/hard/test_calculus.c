@@ -1,5 +1,6 @@
 /* The oracles, closed forms and constants of each instance agree with each other. */
 #include "core/lapack.h"
+#include "problems/oracles.h"
 #include "support/probe.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@ static const char *const sections[] = {
     "{name: chain-stochastic, kappa: 2, T: 3, rotate: random}",
     "{name: meta-regression, tasks: 3, d: 9, n_fit: 4, n_val: 11}",
     "{name: meta-regression, tasks: 1, d: 1}",
+    "{name: meta-regression, tasks: 2, d: 35, n_fit: 4, n_val: 3}",
     "{name: stackelberg, n: 130, d: 3}",
     "{name: graph-energy, rows: 5, cols: 3, d: 4}",
     "{name: graph-energy, rows: 1, cols: 4, d: 6, lam: 30}",
@@ -73,6 +75,61 @@ Test(device_hard_calculus, a_weighted_gradient_is_the_weighted_sum)
         expect_same(sections[s], both.x, x, p.dx, 1e-12);
         expect_same(sections[s], both.y, y, p.dy, 1e-12);
     }
+}
+
+static const double *user_values(const probe *p, bl_space space, bl_vec vec)
+{
+    double *values = zeros(bl_user_length(p->problem, space));
+    MUST(bl_problem_read(p->problem, space, vec, values, &err));
+    return values;
+}
+
+static void expect_composed_answers(const char *section)
+{
+    probe p = probe_of(test_problem("{problem: %s}", section));
+    bl_plan *plan = p.problem->plan;
+    const double *y = random_entries(p.dy, 2, 2), *v = random_entries(p.dy, 1, 3), penalty = 7;
+    probe_move(&p, random_entries(p.dx, 1, 1), y, v);
+    const bl_point d = {bl_vector_like(plan, p.at.x), bl_vector_like(plan, p.at.y),
+                        bl_vector_like(plan, p.at.y)};
+    const bl_vec h = bl_vector_like(plan, p.at.x);
+    bl_begin(plan);
+    bl_directions(p.problem, p.at, d, NULL);
+    bl_penalty_gradient(p.problem, bl_const(penalty), p.at, p.at.v, h);
+    run_recorded(plan);
+
+    const probe_answer f = probe_gradient(&p, 1, 0);
+    const double *fx = copy_of(f.x, p.dx), *fy = copy_of(f.y, p.dy);
+    const probe_answer second = probe_second(&p);
+    expect_same(section, user_values(&p, BL_SPACE_X, d.x), shifted(fx, -1, second.x, p.dx), p.dx,
+                1e-12);
+    expect_same(section, user_values(&p, BL_SPACE_Y, d.v), shifted(second.y, -1, fy, p.dy), p.dy,
+                1e-12);
+    const probe_answer g = probe_gradient(&p, 0, 1);
+    expect_same(section, user_values(&p, BL_SPACE_Y, d.y), g.y, p.dy, 1e-12);
+    const double *at_y = shifted(fx, penalty, g.x, p.dx);
+    probe_move(&p, NULL, v, NULL);
+    expect_same(section, user_values(&p, BL_SPACE_X, h),
+                shifted(at_y, -penalty, probe_gradient(&p, 0, 1).x, p.dx), p.dx, 1e-12);
+}
+
+Test(device_hard_calculus, fused_oracles_answer_as_their_parts_do)
+{
+    for (int s = 0; s < SECTIONS; s++)
+        expect_composed_answers(sections[s]);
+    expect_composed_answers("{name: graph-energy, rows: 45, cols: 51, d: 3}");
+}
+
+/* y* comes from the host's own stencil. */
+Test(device_hard_calculus, a_grid_of_several_tiles_is_solved_by_its_closed_form)
+{
+    probe p = probe_of(test_problem("{problem: {name: graph-energy, rows: 45, cols: 51, d: 3}}"));
+    probe_move(&p, random_entries(p.dx, 1, 1), NULL, NULL);
+    const probe_answer exact = probe_exact(&p);
+    const double value = exact.value;
+    probe_move(&p, NULL, exact.y, NULL);
+    cr_expect_lt(norm_of(probe_gradient(&p, 0, 1).y, p.dy), 1e-11);
+    expect_same("F", &value, &(double){probe_gradient(&p, 1, 0).value}, 1, 1e-12);
 }
 
 static double *dense_hessian(probe *p)

@@ -10,11 +10,10 @@ typedef struct {
 
 static const double step = 0.2, momentum = 0.7, upper_weights[BL_LANES] = {0, 0.01};
 
-static probe chain_probe(chain_job job, const char *precision)
+static probe probe_in(const char *section, const char *precision)
 {
-    probe p = probe_of(test_problem(
-        "{problem: {name: chain-ncsc, K: %d, T: %d, nu: 0.5, r: 2}, run: {precision: %s}}",
-        job.path, job.nodes, precision));
+    probe p =
+        probe_of(test_problem("{problem: {name: %s}, run: {precision: %s}}", section, precision));
     probe_move(&p, random_entries(p.dx, 1, 1), NULL, NULL);
     return p;
 }
@@ -58,19 +57,25 @@ static void fused_descent(probe *p, int steps, double *results[BL_LANES])
     }
 }
 
-static void expect_plain_descent(chain_job job)
+static void expect_plain_descent(const char *section, int steps)
 {
-    probe p = chain_probe(job, "double"), single = chain_probe(job, "single");
+    probe p = probe_in(section, "double"), single = probe_in(section, "single");
     double *fused[BL_LANES], *rough[BL_LANES];
-    fused_descent(&p, job.steps, fused);
-    fused_descent(&single, job.steps, rough);
-    const char *what =
-        bl_pool_printf(test_pool(), "K %d, T %d, %d steps", job.path, job.nodes, job.steps);
+    fused_descent(&p, steps, fused);
+    fused_descent(&single, steps, rough);
+    const char *what = bl_pool_printf(test_pool(), "%s, %d steps", section, steps);
     for (int lane = 0; lane < BL_LANES; lane++) {
-        const double *want = plain_descent(&p, lane, job.steps);
+        const double *want = plain_descent(&p, lane, steps);
         expect_same(what, fused[lane], want, p.dy, 1e-12);
         expect_same(what, rough[lane], want, p.dy, 1e-4);
     }
+}
+
+static void expect_plain_chain(chain_job job)
+{
+    expect_plain_descent(
+        bl_pool_printf(test_pool(), "chain-ncsc, K: %d, T: %d, nu: 0.5, r: 2", job.path, job.nodes),
+        job.steps);
 }
 
 Test(device_hard_descend, takes_the_plain_steps)
@@ -78,7 +83,7 @@ Test(device_hard_descend, takes_the_plain_steps)
     const chain_job jobs[] = {{2, 3, 5},   {3, 8, 1},    {4, 44, 9},  {255, 5, 3},
                               {2, 870, 1}, {5, 448, 35}, {700, 9, 2}, {9, 3301, 2}};
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
-        expect_plain_descent(jobs[i]);
+        expect_plain_chain(jobs[i]);
 }
 
 Test(hard_descend, takes_the_plain_steps_on_random_shapes)
@@ -86,8 +91,50 @@ Test(hard_descend, takes_the_plain_steps_on_random_shapes)
     const double *draws = random_entries(90, 1, 9);
     for (const double *u = draws; u < draws + 90; u += 3) {
         const int path = 2 + (int)pow(400, fabs(u[0]));
-        expect_plain_descent(
+        expect_plain_chain(
             (chain_job){path, 3 + (int)(u[1] * u[1] * 24000 / path), 1 + (int)(fabs(u[2]) * 70)});
+    }
+}
+
+Test(device_hard_descend, takes_the_plain_steps_on_the_other_instances)
+{
+    const char *sections[] = {"stackelberg, n: 2, d: 3, wmax: 2",
+                              "stackelberg, n: 1100, d: 5, wmax: 2",
+                              "graph-energy, rows: 1, cols: 37, d: 1, lam: 0.3",
+                              "graph-energy, rows: 41, cols: 1, d: 2, lam: 0.3",
+                              "graph-energy, rows: 61, cols: 70, d: 3, lam: 0.3",
+                              "meta-regression, tasks: 3, d: 5, n_fit: 3, n_val: 4",
+                              "meta-regression, tasks: 2, d: 70, n_fit: 2, n_val: 40",
+                              "meta-regression, tasks: 2, d: 9, n_fit: 2, n_val: 1",
+                              "actor-critic, states: 5, actions: 3",
+                              "actor-critic, states: 17, actions: 3, d: 35",
+                              "chain-stochastic, kappa: 3, T: 37"};
+    for (size_t i = 0; i < sizeof sections / sizeof *sections; i++)
+        expect_plain_descent(sections[i], 1 + (int)i % 4);
+}
+
+Test(hard_descend, takes_the_plain_steps_on_a_grid_that_threads_share)
+{
+    expect_plain_descent("graph-energy, rows: 301, cols: 259, d: 2, lam: 0.3", 3);
+}
+
+Test(hard_descend, the_examples_give_the_same_bits_on_any_number_of_threads)
+{
+    const char *sections[] = {"stackelberg, n: 70001", "graph-energy, rows: 301, cols: 259, d: 2",
+                              "graph-energy, rows: 101, cols: 99", "meta-regression, tasks: 300",
+                              "chain-stochastic, T: 70001"};
+    for (size_t i = 0; i < sizeof sections / sizeof *sections; i++) {
+        const double *points[2];
+        int64_t count;
+        for (int threads = 1; threads <= 2; threads++) {
+            bl_run *run =
+                test_run_on(threads, "{problem: {name: %s}, solver: {name: f2ba+, inner_steps: 9}}",
+                            sections[i]);
+            test_advance(run, 3);
+            points[threads - 1] = test_point(run, BL_SPACE_Y, &count);
+        }
+        cr_expect_eq(memcmp(points[0], points[1], (size_t)count * sizeof(double)), 0, "%s",
+                     sections[i]);
     }
 }
 

@@ -25,8 +25,11 @@ typedef struct {
     bool flipped;
 } bl_matrix;
 
-/* A copy, stored so that its rows are the longer side. */
-bl_matrix bl_matrix_copy(bl_problem *problem, bl_blocks host);
+/* Zeros, not flipped. Long rows are padded, so that each starts a cache line. */
+bl_matrix bl_matrix_new(bl_plan *plan, int64_t blocks, int64_t rows, int64_t columns);
+
+/* A copy. Products are fastest where the stored rows are long, and where the matrix is flipped. */
+bl_matrix bl_matrix_copy(bl_problem *problem, bl_blocks host, bool flipped);
 
 static inline bl_matrix bl_transposed(bl_matrix matrix)
 {
@@ -34,8 +37,15 @@ static inline bl_matrix bl_transposed(bl_matrix matrix)
     return matrix;
 }
 
-/* Records out = matrix in, each block acting on its own part, and gives `out` back. */
-bl_vec bl_multiply_matrix(bl_plan *plan, bl_vec out, bl_matrix matrix, bl_vec in);
+/* Records out = times matrix in + plus, each block acting on its own part, and gives `out` back.
+ * A term as long as one part serves all blocks, and `out` may be a term. */
+bl_vec bl_multiply_add(bl_plan *plan, bl_vec out, bl_num times, bl_matrix matrix, bl_vec in,
+                       bl_sum plus);
+
+static inline bl_vec bl_multiply_matrix(bl_plan *plan, bl_vec out, bl_matrix matrix, bl_vec in)
+{
+    return bl_multiply_add(plan, out, bl_const(1), matrix, in, (bl_sum){0});
+}
 
 /* The same entries as `rows` rows. */
 static inline bl_vec bl_reshaped(bl_vec vec, int64_t rows)

@@ -18,16 +18,20 @@ BL_DEVICE_FUNCTION double team_norm(const real *vector, int64_t length)
 BL_DEVICE_FUNCTION bool absorb(bl_vec basis, int64_t seen, real *overlaps)
 {
     const int64_t length = basis.length;
-    real *rows = (real *)basis.data, *vector = rows + seen * length;
+    const matrix_view rows = matrix_block(basis, seen, 0);
+    real *vector = (real *)basis.data + seen * length;
     const double whole = team_norm(vector, length);
     for (int pass = 0; pass < 2 && whole > 0; pass++) {
-        BL_EACH (row, seen)
-            overlaps[row] = (real)matrix_dot(rows + row * length, vector, length);
+        BL_EACH (i, bl_div_up(seen, BL_WIDE))
+            matrix_store(overlaps + i * BL_WIDE, matrix_dots(rows, vector, i * BL_WIDE),
+                         seen - i * BL_WIDE);
         bl_team_sync();
-        BL_EACH (piece, bl_div_up(length, BL_WIDE)) {
-            const int64_t i = piece * BL_WIDE;
-            const wide known = matrix_blend(rows, seen, length, overlaps, i);
-            matrix_store(vector + i, matrix_load(vector + i, length - i) - known, length - i);
+        BL_EACH (piece, bl_div_up(length, BL_PIECE)) {
+            wide known[BL_PIECE_WIDES];
+            matrix_blend(rows, overlaps, piece * BL_PIECE, known);
+            BL_EACH_WIDE (w, at, piece * BL_PIECE, length)
+                matrix_store(vector + at, matrix_load(vector + at, length - at) - known[w],
+                             length - at);
         }
         bl_team_sync();
     }

@@ -33,11 +33,8 @@ static bl_vec project(bl_plan *plan, bl_vec plain, bl_matrix frame, bl_vec vec)
 /* out = the plain answer, rotated, plus `beyond`. */
 static void lift(bl_plan *plan, bl_vec out, bl_matrix frame, bl_vec plain, bl_term beyond)
 {
-    if (!out.data)
-        return;
-    bl_multiply_matrix(plan, out, bl_transposed(frame), plain);
-    if (beyond.vec.data && !bl_is_zero(beyond.times))
-        bl_combine(plan, out, BL_SUM(bl_plus(out), beyond));
+    if (out.data)
+        bl_multiply_add(plan, out, bl_const(1), bl_transposed(frame), plain, BL_SUM(beyond));
 }
 
 static bl_vec if_wanted(bl_vec plain, bl_vec out)

@@ -23,118 +23,124 @@ static const bl_option option_table[] = {
 /* The constants take a dense eigenvalue problem of this order at most. */
 enum { MOST_FEATURES = 2048 };
 
-/* A "pair" vector has an entry for each state and action, and a "state" vector one for each state.
- */
+/* What the oracles need of one x. */
+typedef struct {
+    bl_vec policy;
+    bl_matrix
+        mean; /* Pi Phi, which turns a critic into the states' values; absent where Phi is I */
+} actor;
+
+/* R and the columns of P are Phi times `rewards` and `moves`, so the Bellman residual is Phi times
+ * an error that is only as long as y. Products with Phi itself serve the gradient in x alone. */
 typedef struct {
     critic_options options;
-    bl_matrix features, fit; /* Phi, and its pseudo-inverse; absent where Phi is I */
-    bl_matrix moves;         /* P */
-    bl_matrix policy, ones;  /* Pi and its pattern, as a block of one row for each state */
-    bl_vec rewards, start;   /* R, and the uniform distribution over states */
-    bl_vec q, error, other_q, other_error, pair, spare;
-    bl_vec state, weight;
-    double *host_moves, *host_rewards, *work; /* for the closed forms */
+    bl_matrix features, gram; /* Phi and its Gram matrix; absent where Phi is I */
+    bl_matrix moves;
+    bl_vec rewards, start; /* `start` is the uniform distribution over states */
+    actor current, linearized;
+    bl_vec error, weighted;                   /* as long as y */
+    bl_vec values, weights;                   /* by state */
+    bl_vec q;                                 /* by state and action */
+    double *host_moves, *host_rewards, *work; /* P, R, and room for the closed forms */
 } actor_critic;
 
-static void choose(bl_plan *plan, const actor_critic *self, bl_vec x)
+static void choose(bl_plan *plan, const actor_critic *self, const actor *who, bl_vec x)
 {
-    BL_RECORD(plan, policy, self->options.states, self->options.actions, x, self->policy.stored);
+    const critic_options *o = &self->options;
+    BL_RECORD(plan, policy, x, who->policy);
+    if (o->d > 0)
+        bl_multiply_matrix(plan, who->mean.stored,
+                           (bl_matrix){self->features.stored, o->states, true}, who->policy);
 }
 
-/* Phi v, which is made in `room` unless it is v itself. */
-static bl_vec evaluate(bl_plan *plan, const actor_critic *self, bl_vec room, bl_vec v)
+/* Leaves the critic's `values` and `error`, and in `weights` the slope of the weighted losses in
+ * each state's value. Gives transpose(Phi) times the residual. Absent rewards are 0. */
+static bl_vec criticize(bl_plan *plan, const actor_critic *self, const actor *who, bl_num f,
+                        bl_num g, bl_vec y, bl_vec rewards)
 {
-    return self->options.d > 0 ? bl_multiply_matrix(plan, room, self->features, v) : v;
+    const bl_num discount = bl_const(-self->options.gamma);
+    if (self->options.d > 0)
+        bl_multiply_matrix(plan, self->values, who->mean, y);
+    else
+        BL_RECORD(plan, policy_mean, who->policy, y, self->values);
+    bl_multiply_add(plan, self->error, discount, self->moves, self->values,
+                    BL_SUM(bl_plus(y), bl_minus(rewards)));
+    const bl_vec weighted = self->options.d > 0
+                                ? bl_multiply_matrix(plan, self->weighted, self->gram, self->error)
+                                : self->error;
+    bl_multiply_add(plan, self->weights, bl_scaled(discount.factor, g), bl_transposed(self->moves),
+                    weighted, BL_SUM(bl_less(f, self->start)));
+    return weighted;
 }
 
-/* out = q - gamma P Pi q - less. */
-static void bellman(bl_plan *plan, const actor_critic *self, bl_vec out, bl_vec q, bl_vec less)
+/* The gradient in y, given `weights`. */
+static void critic_slope(bl_plan *plan, const actor_critic *self, const actor *who, bl_vec out,
+                         bl_term direct)
 {
-    bl_multiply_matrix(plan, out, self->moves,
-                       bl_multiply_matrix(plan, self->state, self->policy, q));
-    bl_combine(plan, out,
-               BL_SUM(bl_plus(q), bl_less(bl_const(self->options.gamma), out), bl_minus(less)));
+    if (out.data && self->options.d > 0)
+        bl_multiply_add(plan, out, bl_const(1), bl_transposed(who->mean), self->weights,
+                        BL_SUM(direct));
+    else if (out.data)
+        BL_RECORD(plan, policy_spread, who->policy, self->weights, .plus = direct, .out = out);
 }
 
-/* The weight that the loss puts on each state's value: -f rho - g gamma transpose(P) error. It is
- * left spread over the actions by the policy, in `pair`. */
-static void weigh_states(bl_plan *plan, const actor_critic *self, bl_num f, bl_num g, bl_vec error)
+/* out = plus + the gradient in x of the values under the critic y, given `weights`. */
+static void actor_slope(bl_plan *plan, const actor_critic *self, const actor *who, bl_vec out,
+                        bl_vec y, bl_vec plus)
 {
-    bl_multiply_matrix(plan, self->weight, bl_transposed(self->moves), error);
-    bl_combine(
-        plan, self->weight,
-        BL_SUM(bl_less(f, self->start), bl_less(bl_scaled(self->options.gamma, g), self->weight)));
-    bl_multiply_matrix(plan, self->pair, bl_transposed(self->policy), self->weight);
-}
-
-/* The gradient in y, after weigh_states. */
-static void critic_slope(bl_plan *plan, const actor_critic *self, bl_vec out, bl_num g,
-                         bl_vec error)
-{
-    const bool plain = self->options.d == 0;
-    bl_combine(plan, plain ? out : self->spare, BL_SUM(bl_plus(self->pair), bl_times(g, error)));
-    if (!plain)
-        bl_multiply_matrix(plan, out, bl_transposed(self->features), self->spare);
-}
-
-/* The gradient in x, after weigh_states: `pair` times each action's advantage under q. */
-static void actor_slope(bl_plan *plan, const actor_critic *self, bl_vec out, bl_vec q)
-{
-    bl_multiply_matrix(plan, self->state, self->policy, q);
-    bl_multiply_matrix(plan, out, bl_transposed(self->ones), self->state);
-    bl_combine(plan, out, BL_SUM(bl_plus(q), bl_minus(out)));
-    bl_entrywise(plan, BL_ENTRY_PRODUCT, out, out, self->pair);
+    const critic_options *o = &self->options;
+    if (!out.data)
+        return;
+    const bl_vec q = o->d > 0 ? bl_multiply_matrix(plan, self->q, self->features, y) : y;
+    BL_RECORD(plan, policy_spread, who->policy, self->weights, q, bl_plus(plus), out);
 }
 
 static void gradient(bl_problem *problem, const bl_gradient_call *call)
 {
     const actor_critic *self = problem->self;
+    const actor *who = &self->current;
     bl_plan *plan = problem->plan;
     if (!call->again)
-        choose(plan, self, call->x);
-    const bl_vec q = evaluate(plan, self, self->q, call->y);
-    bellman(plan, self, self->error, q, self->rewards);
+        choose(plan, self, who, call->x);
+    const bl_vec weighted = criticize(plan, self, who, call->f, call->g, call->y, self->rewards);
+    critic_slope(plan, self, who, call->out_y, bl_times(call->g, weighted));
+    actor_slope(plan, self, who, call->out_x, call->y, (bl_vec){0});
     if (call->value.data) {
-        const bl_num f = bl_multiply(plan, call->f, bl_dot(plan, self->start, self->state));
-        bl_assign(plan, call->value,
-                  bl_add_half_square(plan, bl_scaled(-1, f), call->g, self->error));
+        const bl_num f = bl_multiply(plan, call->f, bl_dot(plan, self->start, self->values));
+        const bl_num g = bl_multiply(plan, call->g, bl_dot(plan, self->error, weighted));
+        bl_assign(plan, call->value, bl_subtract(plan, bl_scaled(0.5, g), f));
     }
-    weigh_states(plan, self, call->f, call->g, self->error);
-    if (call->out_y.data)
-        critic_slope(plan, self, call->out_y, call->g, self->error);
-    if (call->out_x.data)
-        actor_slope(plan, self, call->out_x, q);
+}
+
+static void linearize(bl_problem *problem, bl_point at)
+{
+    const actor_critic *self = problem->self;
+    choose(problem->plan, self, &self->linearized, at.x);
 }
 
 static void second(bl_problem *problem, bl_point at, bl_vec hvp, bl_vec cross)
 {
     const actor_critic *self = problem->self;
+    const actor *who = &self->linearized;
     bl_plan *plan = problem->plan;
     const bl_num zero = bl_const(0), one = bl_const(1);
-    choose(plan, self, at.x);
-    const bl_vec other_q = evaluate(plan, self, self->other_q, at.v);
-    bellman(plan, self, self->other_error, other_q, (bl_vec){0});
-    weigh_states(plan, self, zero, one, self->other_error);
-    if (hvp.data)
-        critic_slope(plan, self, hvp, one, self->other_error);
+    critic_slope(plan, self, who, hvp,
+                 bl_plus(criticize(plan, self, who, zero, one, at.v, (bl_vec){0})));
     if (!cross.data)
         return;
-    const bl_vec q = evaluate(plan, self, self->q, at.y);
-    actor_slope(plan, self, cross, q);
-    bellman(plan, self, self->error, q, self->rewards);
-    weigh_states(plan, self, zero, one, self->error);
-    actor_slope(plan, self, self->spare, other_q);
-    bl_combine(plan, cross, BL_SUM(bl_plus(cross), bl_plus(self->spare)));
+    actor_slope(plan, self, who, cross, at.y, (bl_vec){0});
+    criticize(plan, self, who, zero, one, at.y, self->rewards);
+    actor_slope(plan, self, who, cross, at.v, cross);
 }
 
-/* Solves for the policy's values into `state`, and minus its discounted visits into `weight`. */
+/* Solves for the policy's values into `values`, and minus its discounted visits into `weights`. */
 static bl_status solve_policy(bl_plan *plan, const void *args, bl_error *err)
 {
     const actor_critic *self = args;
     const int64_t states = self->options.states, actions = self->options.actions;
     double *values = self->work, *visits = values + states, *system = visits + states;
     double *turned = system + states * states, *policy = turned + states * states;
-    BL_TRY(bl_read_vector(plan, self->policy.stored, policy, err));
+    BL_TRY(bl_read_vector(plan, self->current.policy, policy, err));
     for (int64_t s = 0; s < states; s++) {
         values[s] = 0;
         visits[s] = -1 / (double)states;
@@ -150,8 +156,8 @@ static bl_status solve_policy(bl_plan *plan, const void *args, bl_error *err)
     }
     BL_TRY(bl_solve_linear(states, system, 1, values, err));
     BL_TRY(bl_solve_linear(states, turned, 1, visits, err));
-    bl_write_vector(plan, self->state, values);
-    bl_write_vector(plan, self->weight, visits);
+    bl_write_vector(plan, self->values, values);
+    bl_write_vector(plan, self->weights, visits);
     return BL_OK;
 }
 
@@ -159,26 +165,20 @@ static void exact(bl_problem *problem, bl_vec x, bl_vec y, bl_num value, bl_vec 
 {
     const actor_critic *self = problem->self;
     bl_plan *plan = problem->plan;
-    choose(plan, self, x);
+    choose(plan, self, &self->current, x);
     bl_record_host(plan, solve_policy, self, sizeof *self);
-    const bl_vec q = bl_multiply_matrix(plan, self->q, self->moves, self->state);
-    bl_combine(plan, q, BL_SUM(bl_plus(self->rewards), bl_times(bl_const(self->options.gamma), q)));
-    if (y.data && self->options.d > 0)
-        bl_multiply_matrix(plan, y, self->fit, q);
-    else if (y.data)
-        bl_copy(plan, y, q);
+    const bl_vec solved =
+        bl_multiply_add(plan, y.data ? y : self->error, bl_const(self->options.gamma), self->moves,
+                        self->values, BL_SUM(bl_plus(self->rewards)));
     if (value.data)
-        bl_assign(plan, value, bl_scaled(-1, bl_dot(plan, self->start, self->state)));
-    if (hypergradient.data) {
-        bl_multiply_matrix(plan, self->pair, bl_transposed(self->policy), self->weight);
-        actor_slope(plan, self, hypergradient, q);
-    }
+        bl_assign(plan, value, bl_scaled(-1, bl_dot(plan, self->start, self->values)));
+    actor_slope(plan, self, &self->current, hypergradient, solved, (bl_vec){0});
 }
-
-static const bl_problem_ops ops = {.gradient = gradient, .second = second, .exact = exact};
 
 static bl_status load(bl_problem *problem, const void *options, bl_error *err)
 {
+    static const bl_problem_ops ops = {
+        .gradient = gradient, .linearize = linearize, .second = second, .exact = exact};
     const critic_options *o = options;
     const int64_t pairs = o->states * o->actions, features = o->d > 0 ? o->d : pairs;
     if (features > bl_min_int(pairs, MOST_FEATURES))
@@ -186,7 +186,8 @@ static bl_status load(bl_problem *problem, const void *options, bl_error *err)
             err, BL_ERR_CONFIG,
             "the critic has %lld features, and may have up to %lld: set d to at most that",
             (long long)features, (long long)bl_min_int(pairs, MOST_FEATURES));
-    return bl_example_load(problem, &ops, o, sizeof(actor_critic), pairs, features, err);
+    const actor_critic self = {*o};
+    return bl_example_load(problem, &ops, &self, sizeof self, pairs, features, err);
 }
 
 /* Entries uniform on (0, 1). */
@@ -212,22 +213,25 @@ static bl_blocks draw_simplex(bl_workshop *shop, int64_t rows, int64_t columns)
     return matrix;
 }
 
-static bl_vec filled(bl_workshop *shop, int64_t count, double value)
-{
-    const bl_blocks entries = bl_zeros(shop, 1, count, 1);
-    for (int64_t i = 0; entries.values && i < count; i++)
-        entries.values[i] = value;
-    return bl_to_vector(shop, entries);
-}
+/* P or R, and the combination of the columns of Phi that it is. */
+typedef struct {
+    bl_blocks whole, part;
+} spanned;
 
-/* The closed forms hold only if the critic can solve the Bellman equation exactly. */
-static void check_spanned(bl_workshop *shop, bl_blocks phi, bl_blocks fit, bl_blocks part)
+/* `drawn` is the part, unless the whole is given. */
+static spanned span(bl_workshop *shop, const critic_options *o, bl_blocks phi, bl_blocks drawn,
+                    const char *key, bl_blocks (*read)(bl_workshop *, const char *, bl_blocks))
 {
-    const bl_blocks fitted = bl_product(shop, phi, bl_inner_product(shop, fit, part));
-    for (int64_t i = 0; bl_workshop_ok(shop) && i < part.rows * part.columns; i++)
-        if (fabs(fitted.values[i] - part.values[i]) > 1e-8 * (1 + fabs(part.values[i])))
+    const bl_blocks whole = read(shop, key, bl_product(shop, phi, drawn));
+    if (!o->given || o->d == 0)
+        return (spanned){whole, o->given ? whole : drawn};
+    const bl_blocks fit = bl_quotient(shop, phi, bl_inner_product(shop, phi, phi));
+    const bl_blocks part = bl_inner_product(shop, fit, whole), fitted = bl_product(shop, phi, part);
+    for (int64_t i = 0; bl_workshop_ok(shop) && i < whole.rows * whole.columns; i++)
+        if (fabs(fitted.values[i] - whole.values[i]) > 1e-8 * (1 + fabs(whole.values[i])))
             bl_node_error(shop->given, &shop->fault,
                           "R and the columns of P must be combinations of the columns of Phi");
+    return (spanned){whole, part};
 }
 
 /* The spectrum of the y-Hessian of g under the uniform policy. */
@@ -250,44 +254,49 @@ static void open_model(bl_workshop *shop, actor_critic *self)
     const int64_t pairs = shop->problem->x_length, features = shop->problem->y_length;
     const bl_blocks phi = o->d > 0 ? bl_given_matrix(shop, "Phi", draw_simplex(shop, pairs, o->d))
                                    : bl_shifted(bl_zeros(shop, 1, pairs, pairs), 1);
-    const bl_blocks moves =
-        bl_given_matrix(shop, "P", bl_product(shop, phi, draw_simplex(shop, features, o->states)));
-    const bl_blocks rewards =
-        bl_given_vector(shop, "R", bl_product(shop, phi, draw_unit(shop, features, 1)));
+    const spanned moves =
+        span(shop, o, phi, draw_simplex(shop, features, o->states), "P", bl_given_matrix);
+    const spanned rewards = span(shop, o, phi, draw_unit(shop, features, 1), "R", bl_given_vector);
     if (o->d > 0) {
-        const bl_blocks fit = bl_quotient(shop, phi, bl_inner_product(shop, phi, phi));
-        if (o->given) {
-            check_spanned(shop, phi, fit, moves);
-            check_spanned(shop, phi, fit, rewards);
-        }
-        self->features = bl_to_matrix(shop, phi);
-        self->fit = bl_transposed(bl_to_matrix(shop, fit));
+        self->features = bl_to_matrix(shop, phi, false);
+        self->gram = bl_to_matrix(shop, bl_inner_product(shop, phi, phi), true);
     }
-    self->moves = bl_to_matrix(shop, moves);
-    self->rewards = bl_to_vector(shop, rewards);
-    self->host_moves = bl_lasting(shop, moves);
-    self->host_rewards = bl_lasting(shop, rewards);
+    self->moves = bl_to_matrix(shop, moves.part, features > o->states);
+    self->rewards = bl_to_vector(shop, rewards.part);
+    self->host_moves = bl_lasting(shop, moves.whole);
+    self->host_rewards = bl_lasting(shop, rewards.whole);
     self->work = bl_lasting(shop, bl_zeros(shop, 1, o->states, 2 + 2 * o->states + o->actions));
-    const bl_spectrum lower = first_spectrum(shop, o, phi, moves);
+    const bl_spectrum lower = first_spectrum(shop, o, phi, moves.whole);
     shop->problem->constants.mu_y = lower.least;
     shop->problem->constants.l_yy = lower.most;
+}
+
+static actor new_actor(bl_plan *plan, const critic_options *o)
+{
+    actor who = {.policy = bl_vector(plan, o->states, o->actions)};
+    if (o->d > 0)
+        who.mean = bl_matrix_new(plan, 1, o->states, o->d);
+    return who;
 }
 
 static bl_status open_critic(bl_problem *problem, bl_error *err)
 {
     actor_critic *self = problem->self;
-    const int64_t states = self->options.states, pairs = problem->x_length;
+    bl_plan *plan = problem->plan;
+    const int64_t states = self->options.states;
     bl_workshop shop = {problem, self->options.given};
     open_model(&shop, self);
-    self->policy = (bl_matrix){bl_vector(problem->plan, states, self->options.actions), states};
-    self->ones = (bl_matrix){bl_reshaped(filled(&shop, pairs, 1), states), states};
-    self->start = filled(&shop, states, 1 / (double)states);
-    bl_vec *const for_pairs[] = {&self->q,           &self->error, &self->other_q,
-                                 &self->other_error, &self->pair,  &self->spare};
-    for (size_t i = 0; i < sizeof for_pairs / sizeof(bl_vec *); i++)
-        *for_pairs[i] = bl_vector(problem->plan, 1, pairs);
-    self->state = bl_vector(problem->plan, 1, states);
-    self->weight = bl_vector(problem->plan, 1, states);
+    const bl_blocks start = bl_zeros(&shop, 1, states, 1);
+    for (int64_t s = 0; start.values && s < states; s++)
+        start.values[s] = 1 / (double)states;
+    self->start = bl_to_vector(&shop, start);
+    self->current = new_actor(plan, &self->options);
+    self->linearized = new_actor(plan, &self->options);
+    self->error = bl_problem_vector(problem, BL_SPACE_Y, 1);
+    self->weighted = bl_problem_vector(problem, BL_SPACE_Y, 1);
+    self->values = bl_vector(plan, 1, states);
+    self->weights = bl_vector(plan, 1, states);
+    self->q = bl_problem_vector(problem, BL_SPACE_X, 1);
     return bl_workshop_close(&shop, err);
 }
 

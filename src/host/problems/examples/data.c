@@ -56,11 +56,11 @@ bl_blocks bl_given_vector(bl_workshop *shop, const char *key, bl_blocks drawn)
     return drawn;
 }
 
-bl_vec bl_targets(bl_workshop *shop, const char *key, bl_blocks rows, bl_blocks weights,
-                  double noise)
+bl_blocks bl_targets(bl_workshop *shop, const char *key, bl_blocks rows, bl_blocks weights,
+                     double noise)
 {
     const bl_blocks drawn = bl_shaken(shop, bl_product(shop, rows, weights), noise);
-    return bl_to_vector(shop, bl_given_vector(shop, key, drawn));
+    return bl_given_vector(shop, key, drawn);
 }
 
 /* Entry (i, k) of a block of `a` lies at i * down + k * across. */
@@ -133,9 +133,9 @@ double *bl_lasting(bl_workshop *shop, bl_blocks matrix)
                        : NULL;
 }
 
-bl_matrix bl_to_matrix(bl_workshop *shop, bl_blocks matrix)
+bl_matrix bl_to_matrix(bl_workshop *shop, bl_blocks matrix, bool flipped)
 {
-    return bl_workshop_ok(shop) ? bl_matrix_copy(shop->problem, matrix) : (bl_matrix){0};
+    return bl_workshop_ok(shop) ? bl_matrix_copy(shop->problem, matrix, flipped) : (bl_matrix){0};
 }
 
 bl_vec bl_to_vector(bl_workshop *shop, bl_blocks entries)
@@ -144,13 +144,13 @@ bl_vec bl_to_vector(bl_workshop *shop, bl_blocks entries)
     return (bl_vec){bl_device_reals(shop->problem->plan, entries.values, count), 1, count};
 }
 
-bl_status bl_example_load(bl_problem *problem, const bl_problem_ops *ops, const void *options,
+bl_status bl_example_load(bl_problem *problem, const bl_problem_ops *ops, const void *self,
                           size_t self_size, int64_t x_length, int64_t y_length, bl_error *err)
 {
     problem->self = bl_pool_alloc(&problem->pool, 1, self_size);
     if (!problem->self)
         return bl_pool_fail(&problem->pool, problem->type->name, err);
-    memcpy(problem->self, options, problem->type->options.size);
+    memcpy(problem->self, self, self_size);
     problem->ops = ops;
     problem->x_length = x_length;
     problem->y_length = y_length;

@@ -37,9 +37,9 @@ static inline bl_blocks bl_uniform(bl_workshop *shop, int64_t blocks, int64_t ro
 bl_blocks bl_given_matrix(bl_workshop *shop, const char *key, bl_blocks drawn);
 bl_blocks bl_given_vector(bl_workshop *shop, const char *key, bl_blocks drawn);
 
-/* Noisy targets: rows times weights, or the given entry `key`. On the device. */
-bl_vec bl_targets(bl_workshop *shop, const char *key, bl_blocks rows, bl_blocks weights,
-                  double noise);
+/* Noisy targets: rows times weights, or the given entry `key`. */
+bl_blocks bl_targets(bl_workshop *shop, const char *key, bl_blocks rows, bl_blocks weights,
+                     double noise);
 
 /* a b, and transpose(a) b, block by block. */
 bl_blocks bl_product(bl_workshop *shop, bl_blocks a, bl_blocks b);
@@ -61,10 +61,9 @@ bl_spectrum bl_spectrum_of(bl_workshop *shop, bl_blocks matrix);
 double *bl_lasting(bl_workshop *shop, bl_blocks matrix);
 
 /* Copies to the device. */
-bl_matrix bl_to_matrix(bl_workshop *shop, bl_blocks matrix);
+bl_matrix bl_to_matrix(bl_workshop *shop, bl_blocks matrix, bool flipped);
 bl_vec bl_to_vector(bl_workshop *shop, bl_blocks entries);
 
-/* Sets the sizes and `ops`, and makes a zeroed problem->self that begins with a copy of the
- * options. */
-bl_status bl_example_load(bl_problem *problem, const bl_problem_ops *ops, const void *options,
+/* Sets the sizes and `ops`, and makes problem->self a copy of `self`. */
+bl_status bl_example_load(bl_problem *problem, const bl_problem_ops *ops, const void *self,
                           size_t self_size, int64_t x_length, int64_t y_length, bl_error *err);

@@ -21,31 +21,52 @@ static const bl_option option_table[] = {
     {OPTION(given, NODE, NULL, "the data themselves: A, b, C and e, each a list over the tasks")},
     {0}};
 
+/* Each task's |rows y - targets|^2 / 2. */
 typedef struct {
-    bl_matrix rows;
-    bl_vec targets, residual, slope;
+    bl_matrix rows, gram; /* the Gram matrix is absent where the rows are much smaller */
+    bl_vec targets, moment, residual;
 } least_squares;
 
 typedef struct {
     meta_options options;
     least_squares fit, val;
-    bl_matrix hessian, inverse;
+    bl_matrix inverse; /* of the y-Hessian of g */
     bl_vec gap, solved;
 } meta_regression;
 
-/* Records the residual at y, and its gradient if asked. */
-static void regress(bl_plan *plan, const least_squares *part, bl_vec y, bool slope)
+static bl_vec residual_at(bl_plan *plan, const least_squares *part, bl_vec y, bl_vec targets)
 {
-    bl_multiply_matrix(plan, part->residual, part->rows, y);
-    bl_combine(plan, part->residual, BL_SUM(bl_plus(part->residual), bl_minus(part->targets)));
-    if (slope)
-        bl_multiply_matrix(plan, part->slope, bl_transposed(part->rows), part->residual);
+    return bl_multiply_add(plan, part->residual, bl_const(1), part->rows, y,
+                           BL_SUM(bl_minus(targets)));
+}
+
+/* out = times the gradient at y + plus, which has up to three terms. Unless `aimed`, the targets
+ * are 0. */
+static void add_slope(bl_plan *plan, bl_vec out, bl_num times, const least_squares *part, bl_vec y,
+                      bool aimed, bl_sum plus)
+{
+    if (part->gram.stored.data) {
+        plus.terms[BL_SUM_TERMS - 1] = bl_less(times, aimed ? part->moment : (bl_vec){0});
+        bl_multiply_add(plan, out, times, part->gram, y, plus);
+    } else {
+        const bl_vec residual = residual_at(plan, part, y, aimed ? part->targets : (bl_vec){0});
+        bl_multiply_add(plan, out, times, bl_transposed(part->rows), residual, plus);
+    }
+}
+
+static bl_num add_value(bl_plan *plan, bl_num sum, bl_num times, const least_squares *part,
+                        bl_vec y)
+{
+    return bl_is_zero(times)
+               ? sum
+               : bl_add_half_square(plan, sum, times, residual_at(plan, part, y, part->targets));
 }
 
 /* out = times * the sum of the tasks' parts of `vec`. */
 static void sum_tasks(bl_plan *plan, int64_t tasks, bl_vec out, bl_num times, bl_vec vec)
 {
-    bl_average(plan, out, bl_reshaped(vec, tasks));
+    if (!bl_is_zero(times))
+        bl_average(plan, out, bl_reshaped(vec, tasks));
     bl_combine(plan, out, BL_SUM(bl_times(bl_scaled((double)tasks, times), out)));
 }
 
@@ -56,22 +77,21 @@ static void gradient(bl_problem *problem, const bl_gradient_call *call)
     const int64_t tasks = self->options.tasks;
     const bl_num f = bl_scaled(1 / (double)tasks, call->f),
                  pull = bl_scaled(self->options.lam, call->g);
-    const bool regresses = call->out_y.data || call->value.data;
-    if (regresses && !bl_is_zero(f))
-        regress(plan, &self->val, call->y, call->out_y.data);
-    if (regresses && !bl_is_zero(call->g))
-        regress(plan, &self->fit, call->y, call->out_y.data);
-    bl_combine(plan, bl_reshaped(self->gap, tasks),
-               BL_SUM(bl_plus(bl_reshaped(call->y, tasks)), bl_minus(call->x)));
-    if (call->out_y.data)
-        bl_combine(plan, call->out_y,
-                   BL_SUM(bl_times(f, self->val.slope), bl_times(call->g, self->fit.slope),
-                          bl_times(pull, self->gap)));
+    const bl_vec y = call->y, out = call->out_y;
+    if (out.data && !bl_is_zero(call->g))
+        add_slope(plan, out, call->g, &self->fit, y, true,
+                  BL_SUM(bl_times(pull, y), bl_less(pull, call->x)));
+    if (out.data && (!bl_is_zero(f) || bl_is_zero(call->g)))
+        add_slope(plan, out, f, &self->val, y, true,
+                  BL_SUM(bl_times(bl_const(!bl_is_zero(call->g)), out)));
+    if (!bl_is_zero(pull) && (call->out_x.data || call->value.data))
+        bl_combine(plan, bl_reshaped(self->gap, tasks),
+                   BL_SUM(bl_plus(bl_reshaped(y, tasks)), bl_minus(call->x)));
     if (call->out_x.data)
         sum_tasks(plan, tasks, call->out_x, bl_scaled(-1, pull), self->gap);
     if (call->value.data) {
-        bl_num value = bl_add_half_square(plan, bl_const(0), f, self->val.residual);
-        value = bl_add_half_square(plan, value, call->g, self->fit.residual);
+        bl_num value = add_value(plan, bl_const(0), f, &self->val, y);
+        value = add_value(plan, value, call->g, &self->fit, y);
         bl_assign(plan, call->value, bl_add_half_square(plan, value, pull, self->gap));
     }
 }
@@ -79,10 +99,23 @@ static void gradient(bl_problem *problem, const bl_gradient_call *call)
 static void second(bl_problem *problem, bl_point at, bl_vec hvp, bl_vec cross)
 {
     const meta_regression *self = problem->self;
+    const bl_num lam = bl_const(self->options.lam);
     if (hvp.data)
-        bl_multiply_matrix(problem->plan, hvp, self->hessian, at.v);
+        add_slope(problem->plan, hvp, bl_const(1), &self->fit, at.v, false,
+                  BL_SUM(bl_times(lam, at.v)));
     if (cross.data)
-        sum_tasks(problem->plan, self->options.tasks, cross, bl_const(-self->options.lam), at.v);
+        sum_tasks(problem->plan, self->options.tasks, cross, bl_scaled(-1, lam), at.v);
+}
+
+static bool descend(bl_problem *problem, bl_vec x, const bl_lane *lanes, int count, int64_t steps)
+{
+    const meta_regression *self = problem->self;
+    if (!self->fit.gram.stored.data)
+        return false;
+    BL_RECORD(problem->plan, tasks_descend, {self->fit.gram.stored, self->fit.moment},
+              {self->val.gram.stored, self->val.moment}, self->options.lam, x,
+              {lanes[0], lanes[count - 1]}, count, steps, {self->gap, self->solved});
+    return true;
 }
 
 static void exact(bl_problem *problem, bl_vec x, bl_vec y, bl_num value, bl_vec hypergradient)
@@ -90,28 +123,29 @@ static void exact(bl_problem *problem, bl_vec x, bl_vec y, bl_num value, bl_vec 
     const meta_regression *self = problem->self;
     bl_plan *plan = problem->plan;
     const int64_t tasks = self->options.tasks;
-    const bl_vec gap = bl_reshaped(self->gap, tasks), solved = y.data ? y : self->solved;
-    bl_multiply_matrix(plan, self->gap, bl_transposed(self->fit.rows), self->fit.targets);
-    bl_combine(plan, gap, BL_SUM(bl_plus(gap), bl_times(bl_const(self->options.lam), x)));
+    const bl_num lam = bl_const(self->options.lam), share = bl_const(1 / (double)tasks);
+    const bl_vec solved = y.data ? y : self->solved;
+    bl_combine(plan, bl_reshaped(self->gap, tasks),
+               BL_SUM(bl_plus(bl_reshaped(self->fit.moment, tasks)), bl_times(lam, x)));
     bl_multiply_matrix(plan, solved, self->inverse, self->gap);
-    regress(plan, &self->val, solved, hypergradient.data);
     if (value.data)
-        bl_assign(
-            plan, value,
-            bl_add_half_square(plan, bl_const(0), bl_const(1 / (double)tasks), self->val.residual));
-    if (hypergradient.data)
-        sum_tasks(plan, tasks, hypergradient, bl_const(self->options.lam / (double)tasks),
-                  bl_multiply_matrix(plan, self->gap, self->inverse, self->val.slope));
+        bl_assign(plan, value, add_value(plan, bl_const(0), share, &self->val, solved));
+    if (hypergradient.data) {
+        add_slope(plan, self->gap, share, &self->val, solved, true, (bl_sum){0});
+        sum_tasks(plan, tasks, hypergradient, lam,
+                  bl_multiply_matrix(plan, self->solved, self->inverse, self->gap));
+    }
 }
-
-static const bl_problem_ops ops = {.gradient = gradient, .second = second, .exact = exact};
 
 static bl_status load(bl_problem *problem, const void *options, bl_error *err)
 {
+    static const bl_problem_ops ops = {
+        .gradient = gradient, .second = second, .descend = descend, .exact = exact};
     const meta_options *o = options;
+    const meta_regression self = {*o};
     problem->user_y_shape[0] = o->tasks;
     problem->user_y_shape[1] = o->d;
-    return bl_example_load(problem, &ops, o, sizeof(meta_regression), o->d, o->tasks * o->d, err);
+    return bl_example_load(problem, &ops, &self, sizeof self, o->d, o->tasks * o->d, err);
 }
 
 static bl_blocks draw_weights(bl_workshop *shop, const meta_options *o)
@@ -123,16 +157,21 @@ static bl_blocks draw_weights(bl_workshop *shop, const meta_options *o)
     return bl_shaken(shop, weights, o->spread);
 }
 
-/* Gives the rows. */
+/* Gives the rows, and their Gram matrices in `gram`. */
 static bl_blocks open_part(bl_workshop *shop, least_squares *part, const char *const keys[2],
-                           int64_t count, bl_blocks weights)
+                           int64_t count, bl_blocks weights, bl_blocks *gram)
 {
     const meta_options *o = shop->problem->self;
+    bl_plan *plan = shop->problem->plan;
     const bl_blocks rows = bl_given_matrix(shop, keys[0], bl_uniform(shop, o->tasks, count, o->d));
-    part->rows = bl_to_matrix(shop, rows);
-    part->targets = bl_targets(shop, keys[1], rows, weights, o->noise);
-    part->residual = bl_vector_like(shop->problem->plan, part->targets);
-    part->slope = bl_problem_vector(shop->problem, BL_SPACE_Y, 1);
+    const bl_blocks targets = bl_targets(shop, keys[1], rows, weights, o->noise);
+    *gram = bl_inner_product(shop, rows, rows);
+    if (o->d <= 2 * (o->n_fit + o->n_val))
+        part->gram = bl_to_matrix(shop, *gram, true);
+    part->rows = bl_to_matrix(shop, rows, count > o->d);
+    part->targets = bl_to_vector(shop, targets);
+    part->moment = bl_to_vector(shop, bl_inner_product(shop, rows, targets));
+    part->residual = bl_vector_like(plan, part->targets);
     return rows;
 }
 
@@ -142,12 +181,13 @@ static bl_status open_meta(bl_problem *problem, bl_error *err)
     const meta_options *o = &self->options;
     bl_workshop shop = {problem, o->given, .by_block = true};
     const bl_blocks weights = draw_weights(&shop, o);
-    const bl_blocks a = open_part(&shop, &self->fit, (const char *[]){"A", "b"}, o->n_fit, weights);
-    const bl_blocks c = open_part(&shop, &self->val, (const char *[]){"C", "e"}, o->n_val, weights);
-    const bl_blocks hessian = bl_shifted(bl_inner_product(&shop, a, a), o->lam);
+    bl_blocks fit_gram, val_gram;
+    open_part(&shop, &self->fit, (const char *[]){"A", "b"}, o->n_fit, weights, &fit_gram);
+    const bl_blocks c =
+        open_part(&shop, &self->val, (const char *[]){"C", "e"}, o->n_val, weights, &val_gram);
+    const bl_blocks hessian = bl_shifted(fit_gram, o->lam);
     const bl_blocks identity = bl_shifted(bl_zeros(&shop, o->tasks, o->d, o->d), 1);
-    self->hessian = bl_to_matrix(&shop, hessian);
-    self->inverse = bl_to_matrix(&shop, bl_quotient(&shop, identity, hessian));
+    self->inverse = bl_to_matrix(&shop, bl_quotient(&shop, identity, hessian), true);
     self->gap = bl_problem_vector(problem, BL_SPACE_Y, 1);
     self->solved = bl_problem_vector(problem, BL_SPACE_Y, 1);
 
@@ -159,7 +199,7 @@ static bl_status open_meta(bl_problem *problem, bl_error *err)
     bl_constants *constants = &problem->constants;
     constants->mu_y = lower.least;
     constants->l_yy = lower.most;
-    constants->l_f = bl_spectrum_of(&shop, bl_inner_product(&shop, c, c)).most / (double)o->tasks;
+    constants->l_f = bl_spectrum_of(&shop, val_gram).most / (double)o->tasks;
     constants->mu_upper = upper.least * o->lam * o->lam / (double)o->tasks;
     constants->l_upper = upper.most * o->lam * o->lam / (double)o->tasks;
     return bl_workshop_close(&shop, err);
