@@ -1,5 +1,5 @@
 #include "math/random.h"
-#include "support/run.h"
+#include "support/probe.h"
 
 static bl_vec random_rows(bl_problem *problem, bl_space space, int64_t rows, uint64_t draw)
 {
@@ -46,6 +46,50 @@ Test(device_agent_problems, quadratic_gradients_match_differences_at_odd_sizes)
         test_problem("{problem: {name: quadratic, p: 19, q: 37}, network: {agents: 3}}");
     check_gradient(problem, 3);
     check_gradient(problem, 1);
+}
+
+/* One of each agent's three directions, or its squared norm. */
+static const double *directions_of(bl_problem *problem, int64_t agents, int block, bool norm)
+{
+    bl_plan *plan = problem->plan;
+    const bl_point at = {random_rows(problem, BL_SPACE_X, agents, 0),
+                         random_rows(problem, BL_SPACE_Y, agents, 1),
+                         random_rows(problem, BL_SPACE_Y, agents, 2)};
+    const bl_vec d[] = {bl_vector_like(plan, at.x), bl_vector_like(plan, at.y),
+                        bl_vector_like(plan, at.v)};
+    bl_num norm2[3] = {{0}};
+    norm2[block] = bl_number(plan, agents, 0);
+    bl_begin(plan);
+    bl_directions(problem, at, (bl_point){d[0], d[1], d[2]}, norm2);
+    run_recorded(plan);
+    double *values = zeros(agents * d[block].length);
+    MUST(norm ? bl_read_number(plan, norm2[block], values, &err)
+              : bl_read_vector(plan, d[block], values, &err));
+    return values;
+}
+
+/* An agent's terms and point depend on its number alone, and 15 agents are too few to bundle. */
+Test(device_agent_problems, bundled_quadratics_answer_as_single_ones_do)
+{
+    const char *config = "{problem: {name: quadratic, p: %d, q: %d}, network: {agents: %d},"
+                         " run: {precision: %s}}";
+    for (int64_t p = 1; p <= BL_QUADRATIC_SHORT; p++) {
+        const int q = BL_QUADRATIC_SHORT + 1 - (int)p;
+        const char *precision = p % 2 ? "single" : "double";
+        bl_problem *few = test_problem(config, (int)p, q, 15, precision);
+        bl_problem *many = test_problem(config, (int)p, q, 37, precision);
+        for (int kind = 0; kind < 6; kind++) {
+            const int block = kind % 3, norm = kind / 3;
+            expect_same(precision, directions_of(many, 37, block, norm),
+                        directions_of(few, 15, block, norm),
+                        15 * (norm    ? 1
+                              : block ? q
+                                      : p),
+                        p % 2 ? 1e-5 : 1e-13);
+        }
+        if (p % 2 == 0)
+            check_gradient(many, 37);
+    }
 }
 
 Test(device_agent_problems, meta_learning_gradients_match_differences_at_odd_sizes)

@@ -5,21 +5,23 @@
 
 #define BL_AGENT_PROBLEM_KERNELS(X) X(quadratic) X(quadratic_value) X(meta)
 
-/* g = y.A y / 2 - y.(B x + b) and f = |y - c|^2 / 2 + reg |x - d|^2 / 2 + rest. An agent's row
- * of `terms` holds them in the order of the offsets; x has p entries and y has q. */
+/* Agents whose x and y are this short may be bundled, so many together. */
+enum { BL_QUADRATIC_SHORT = 8, BL_QUADRATIC_BUNDLE = 16 };
+
+/* g = y.A y / 2 - y.(B x + b) and f = |y - c|^2 / 2 + reg |x - d|^2 / 2 + rest. x has p entries and
+ * y has q. A row of `terms` holds the terms of `bundle` agents, interleaved, at these offsets. */
 typedef struct {
     bl_vec terms;
-    int64_t p, q;
-    int64_t a, b_by_y, b_by_x, b, c, d, rest; /* b_by_y is B, and b_by_x its transpose */
+    int64_t p, q, bundle;
+    int64_t a, coupling, b, c, d, rest; /* `coupling` is B */
     double reg;
 } bl_quadratic;
 
-/* out.x = f fx + pull B^T pulled, out.y = f_in_y fy + g gy, and out.v = hvp - f fy. */
+/* out.x = f fx + pull B^T v, out.y = f_in_y fy + g gy, and out.v = hvp - f fy. An absent v is y. */
 typedef struct {
     bl_quadratic problem;
     bl_point at, out;
     bl_num f, f_in_y, g, pull;
-    bl_vec pulled;
     bl_num norm2[3];
 } bl_quadratic_args;
 

@@ -20,12 +20,11 @@ typedef struct {
 static void lay_out(bl_quadratic_instance *instance, int64_t p, int64_t q, double reg)
 {
     bl_quadratic *shape = &instance->shape;
-    *shape = (bl_quadratic){.p = p, .q = q, .a = 0, .b_by_y = q * q, .reg = reg};
-    shape->b = shape->b_by_y + q * p;
+    *shape = (bl_quadratic){.p = p, .q = q, .bundle = 1, .a = 0, .coupling = q * q, .reg = reg};
+    shape->b = shape->coupling + q * p;
     shape->c = shape->b + q;
     shape->d = shape->c + q;
-    shape->b_by_x = shape->d + p;
-    shape->rest = shape->b_by_x + p * q;
+    shape->rest = shape->d + p;
     instance->row_length = shape->rest + 1;
 }
 
@@ -98,7 +97,7 @@ static bl_status read_given(bl_problem *problem, const bl_node *given, source *f
 static void copy_terms(const source *from, int64_t agent, double *row)
 {
     const bl_quadratic *shape = &from->instance->shape;
-    const int64_t starts[] = {shape->a, shape->b_by_y, shape->b, shape->c, shape->d, shape->b_by_x};
+    const int64_t starts[] = {shape->a, shape->coupling, shape->b, shape->c, shape->d, shape->rest};
     for (int array = 0; array < ARRAYS; array++) {
         const int64_t size = starts[array + 1] - starts[array];
         memcpy(row + starts[array], from->given[array] + agent * size, (size_t)size * sizeof *row);
@@ -109,10 +108,10 @@ static void draw_terms(const source *from, int64_t agent, double *row)
 {
     const bl_quadratic *shape = &from->instance->shape;
     const int64_t q = shape->q;
-    for (int64_t i = 0; i < shape->b_by_x; i++)
+    for (int64_t i = 0; i < shape->rest; i++)
         row[i] = from->common[i] +
                  from->het * bl_random_normal(from->stream, (uint64_t)agent + 1, (uint64_t)i);
-    for (int64_t i = shape->b_by_y; i < shape->b; i++)
+    for (int64_t i = shape->coupling; i < shape->b; i++)
         row[i] /= sqrt((double)shape->p);
     memcpy(from->root, row + shape->a, (size_t)(q * q) * sizeof *row);
     gram(from->root, q, q, 1 / ((double)q * (1 + from->het * from->het)), 1, row + shape->a);
@@ -125,20 +124,26 @@ static double upper_at_origin(const bl_quadratic *shape, const double *row)
     return (dot(c, c, shape->q) + shape->reg * dot(d, d, shape->p)) / 2;
 }
 
+static void hold(const bl_quadratic_instance *instance, int64_t place, const double *row)
+{
+    const int64_t bundle = instance->bundle, lane = place % bundle;
+    double *terms = instance->agents + (place - lane) * instance->row_length + lane;
+    for (int64_t i = 0; i < instance->row_length; i++)
+        terms[i * bundle] = row[i];
+}
+
 static void fill_rows(bl_quadratic_instance *instance, const source *from, bl_agents agents)
 {
     const bl_quadratic *shape = &instance->shape;
     double *mean = instance->mean, upper = 0;
     for (int64_t agent = 0; agent < agents.total; agent++) {
-        const int64_t place = agent - agents.first;
-        double *row = place >= 0 && place < agents.count
-                          ? instance->agents + place * instance->row_length
-                          : instance->solved;
+        double *row = instance->solved;
         (from->given[A] ? copy_terms : draw_terms)(from, agent, row);
-        transpose(row + shape->b_by_y, shape->q, shape->p, row + shape->b_by_x);
         for (int64_t i = 0; i < instance->row_length; i++)
             mean[i] += row[i];
         upper += upper_at_origin(shape, row);
+        if (agent >= agents.first && agent < agents.first + agents.count)
+            hold(instance, agent - agents.first, row);
     }
     for (int64_t i = 0; i < instance->row_length; i++)
         mean[i] /= (double)agents.total;
@@ -152,18 +157,19 @@ static bl_status solve(bl_problem *problem, const bl_quadratic_instance *instanc
     const int64_t p = shape->p, q = shape->q;
     const double *mean = instance->mean;
     double *solved = memcpy(instance->solved, mean, (size_t)instance->row_length * sizeof *mean);
-    double *hessian = BL_NEW(&problem->pool, double, p *p + p + q);
+    double *hessian = BL_NEW(&problem->pool, double, (p + q) * (p + 1));
     if (!hessian)
         return bl_pool_fail(&problem->pool, "the quadratic problem", err);
-    double *lower = hessian + p * p, *upper = lower + q, *g_by_x = solved + shape->b_by_x;
+    double *lower = hessian + p * p, *upper = lower + q, *g_by_x = upper + p;
 
     BL_TRY(bl_symmetric_eigenvalues(q, mean + shape->a, lower, err));
     if (lower[0] <= 0)
         return bl_fail(err, BL_ERR_CONFIG,
                        "the mean of A over the agents is not positive definite");
+    transpose(mean + shape->coupling, q, p, g_by_x);
     BL_TRY(bl_solve_linear(q, mean + shape->a, p, g_by_x, err));
     BL_TRY(bl_solve_linear(q, mean + shape->a, 1, solved + shape->b, err));
-    transpose(g_by_x, p, q, solved + shape->b_by_y);
+    transpose(g_by_x, p, q, solved + shape->coupling);
     gram(g_by_x, p, q, 1, shape->reg, hessian);
     for (int64_t j = 0; j < p; j++)
         instance->solution[j] = shape->reg * mean[shape->d + j] +
@@ -194,8 +200,12 @@ bl_status bl_quadratic_make(bl_problem *problem, const bl_quadratic_options *opt
     if (options->given)
         BL_TRY(read_given(problem, options->given, &from, &p, &q, err));
     lay_out(out, p, q, options->reg);
+    const bl_agents agents = problem->context.agents;
+    const bool bundled =
+        bl_max_int(p, q) <= BL_QUADRATIC_SHORT && agents.total >= BL_QUADRATIC_BUNDLE;
+    out->bundle = bundled ? BL_QUADRATIC_BUNDLE : 1;
 
-    out->agents = BL_NEW(pool, double, problem->context.agents.count * out->row_length);
+    out->agents = BL_NEW(pool, double, bl_round_up(agents.count, out->bundle) * out->row_length);
     out->mean = BL_NEW(pool, double, 4 * out->row_length + p);
     if (!out->agents || !out->mean)
         return bl_pool_fail(pool, "the quadratic problem", err);
@@ -203,8 +213,8 @@ bl_status bl_quadratic_make(bl_problem *problem, const bl_quadratic_options *opt
     from.common = out->solved + out->row_length;
     from.root = from.common + out->row_length;
     out->solution = from.root + out->row_length;
-    for (int64_t i = 0; i < out->shape.b_by_x; i++)
+    for (int64_t i = 0; i < out->shape.rest; i++)
         from.common[i] = bl_random_normal(from.stream, 0, (uint64_t)i);
-    fill_rows(out, &from, problem->context.agents);
+    fill_rows(out, &from, agents);
     return solve(problem, out, err);
 }

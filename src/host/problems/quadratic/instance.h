@@ -12,8 +12,8 @@ typedef struct {
 /* Rows of terms, all laid out as `shape` says. */
 typedef struct {
     bl_quadratic shape;
-    int64_t row_length;
-    double *agents; /* those held */
+    int64_t row_length, bundle;
+    double *agents; /* those held, interleaved in bundles */
     double *mean;   /* the problem whose losses are the means over all agents */
     double *solved; /* the same, but with B and b such that y*(x) = B x + b */
     double *solution;

@@ -19,7 +19,7 @@ static void record_gradient(bl_plan *plan, bl_quadratic terms, const bl_gradient
     if (call->out_x.data || call->out_y.data)
         BL_RECORD(plan, quadratic, .problem = terms, .at = {call->x, call->y},
                   .out = {call->out_x, call->out_y}, .f = call->f, .f_in_y = call->f, .g = call->g,
-                  .pull = bl_scaled(-1, call->g), .pulled = call->y);
+                  .pull = bl_scaled(-1, call->g));
     if (call->value.data)
         BL_RECORD(plan, quadratic_value, .problem = terms, .x = call->x, .y = call->y, .f = call->f,
                   .g = call->g, .out = call->value);
@@ -33,15 +33,14 @@ static void gradient(bl_problem *problem, const bl_gradient_call *call)
 static void second(bl_problem *problem, bl_point at, bl_vec hvp, bl_vec cross)
 {
     BL_RECORD(problem->plan, quadratic, .problem = terms_for(problem, at.y), .at = at,
-              .out = {.x = cross, .v = hvp}, .pull = bl_const(-1), .pulled = at.v);
+              .out = {.x = cross, .v = hvp}, .pull = bl_const(-1));
 }
 
 static bool directions(bl_problem *problem, bl_point at, bl_point d, const bl_num norm2[3])
 {
     const bl_num one = bl_const(1);
     BL_RECORD(problem->plan, quadratic, .problem = terms_for(problem, at.y), .at = at, .out = d,
-              .f = one, .g = one, .pull = one, .pulled = at.v,
-              .norm2 = {norm2[0], norm2[1], norm2[2]});
+              .f = one, .g = one, .pull = one, .norm2 = {norm2[0], norm2[1], norm2[2]});
     return true;
 }
 
@@ -59,8 +58,8 @@ static void exact(bl_problem *problem, bl_vec x, bl_vec y, bl_num value, bl_vec 
     record_gradient(plan, self->mean,
                     &(bl_gradient_call){.f = one, .x = x, .y = y, .out_y = fy, .value = value});
     if (hypergradient.data)
-        BL_RECORD(plan, quadratic, .problem = self->solved, .at = {x, y},
-                  .out = {.x = hypergradient}, .f = one, .pull = one, .pulled = fy);
+        BL_RECORD(plan, quadratic, .problem = self->solved, .at = {x, y, fy},
+                  .out = {.x = hypergradient}, .f = one, .pull = one);
 }
 
 static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
@@ -91,10 +90,11 @@ static bl_status load(bl_problem *problem, const void *options, bl_error *err)
 }
 
 static bl_quadratic upload(bl_plan *plan, const bl_quadratic_instance *instance,
-                           const double *values, int64_t rows)
+                           const double *values, int64_t agents, int64_t bundle)
 {
     bl_quadratic terms = instance->shape;
-    terms.terms = bl_vector(plan, rows, instance->row_length);
+    terms.bundle = bundle;
+    terms.terms = bl_vector(plan, bl_div_up(agents, bundle), bundle * instance->row_length);
     bl_write_vector(plan, terms.terms, values);
     return terms;
 }
@@ -104,10 +104,11 @@ static bl_status open_quadratic(bl_problem *problem, bl_error *err)
     quadratic *self = problem->self;
     const bl_quadratic_instance *instance = &self->instance;
     bl_plan *plan = problem->plan;
-    self->agents = upload(plan, instance, instance->agents, problem->context.agents.count);
+    self->agents =
+        upload(plan, instance, instance->agents, problem->context.agents.count, instance->bundle);
     bl_pool_drop(&problem->pool, instance->agents);
-    self->mean = upload(plan, instance, instance->mean, 1);
-    self->solved = upload(plan, instance, instance->solved, 1);
+    self->mean = upload(plan, instance, instance->mean, 1, 1);
+    self->solved = upload(plan, instance, instance->solved, 1, 1);
     self->solution = bl_problem_vector(problem, BL_SPACE_X, 1);
     bl_write_vector(plan, self->solution, instance->solution);
     return bl_plan_status(plan, err);
