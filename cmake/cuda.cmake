@@ -7,10 +7,6 @@ list(REMOVE_ITEM cuda_kernels ${cuda_backend})
 # Machine code for A100 (which RTX 30 and 40 cards run too) and H100; PTX for all others.
 set(BILEVEL_CUDA_ARCHITECTURES "75-virtual;80-real;90-real" CACHE STRING "GPUs to compile for")
 
-include(GNUInstallDirs)
-set_source_files_properties(src/host/core/module.c PROPERTIES
-  COMPILE_DEFINITIONS BL_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
-
 if(BILEVEL_CUDA)
   find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH
                PATHS /usr/local/cuda PATH_SUFFIXES bin)

@@ -1,6 +1,8 @@
 # What `cmake --install` lays down, and the Debian package of it that `cpack` makes.
-include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+set_source_files_properties(src/host/core/module.c PROPERTIES
+  COMPILE_DEFINITIONS BL_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/bilevel)
 
 install(TARGETS bilevel_cli)

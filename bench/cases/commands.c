@@ -1,5 +1,6 @@
 /* Whole commands, from the start of the process to its end. */
 #include "core/module.h"
+#include "core/names.h"
 #include "harness/files.h"
 
 #include <fcntl.h>
@@ -12,7 +13,7 @@ enum { MOST_WORDS = 24 };
 
 typedef struct {
     const char *label;
-    /* DATA is the rows' file, CONFIG regularizes it, and OUT is the size's results folder. */
+    /* DATA, CONFIG and OUT are the input's rows, config and results folder. */
     const char *words[8];
     const char *after; /* the command whose results it reads */
     bool computes;
@@ -20,11 +21,33 @@ typedef struct {
 
 static const command commands[] = {
     {"run", {"run", "CONFIG", "--out", "OUT", "--overwrite", "--quiet"}, .computes = true},
+    {"resume", {"run", "CONFIG", "--out", "OUT", "--resume", "--quiet"}, "run", true},
     {"check", {"check", "CONFIG", "--quiet"}, .computes = true},
     {"plot", {"plot", "OUT", "--quiet"}, "run"},
     {"tune", {"tune", "DATA", "--out", "OUT", "--overwrite", "--quiet"}, .computes = true},
     {"predict", {"predict", "OUT", "DATA"}, "tune"},
     {"clean", {"clean", "DATA", "--out", "OUT", "--overwrite", "--quiet"}, .computes = true},
+};
+
+typedef struct {
+    const char *label;
+    bench_rows rows;    /* which the config regularizes */
+    const char *config; /* in place of rows: steps so cheap that all else shows */
+} input;
+
+#define TINY "problem: quadratic\nsolver: adasdbo\n"
+
+static const input inputs[] = {
+    {"small", {700, 21, 0, 3}},
+    {"large-table", {100000, 27, 0, 5}},
+    {"large-sparse", {30000, 50000, 40, 7}},
+    {"tiny", .config = TINY "network: {agents: 8}\nrun: {steps: 100}"},
+    {"long-trace", .config = TINY "network: {agents: 8}\nrun: {steps: 100000, record_every: 1}"},
+    {"checkpoints", .config = TINY "network: {agents: 100000}\n"
+                                   "run: {steps: 10, checkpoint_every: 0}"},
+    {"sweep", .config = TINY "network: {agents: 8}\nrun: {steps: 100}\nsweep:\n"
+                             "  run.seed: {from: 1, to: 20}\n"
+                             "  solver.step_size: {from: 0.01, to: 10, count: 100}"},
 };
 
 typedef struct {
@@ -70,26 +93,31 @@ static command_line line_of(bench_context *bench, const command *job, const path
     return line;
 }
 
-static void write_config(FILE *file, uint64_t line, const void *data)
+static void write_text(FILE *file, uint64_t line, const void *text)
 {
     (void)line;
-    fprintf(file,
-            "{problem: {name: regularize, data: '%s'}, run: {steps: 20},\n"
-            " solver: {name: f2ba+, inner_steps: 10}}\n",
-            (const char *)data);
+    fputs(text, file);
 }
 
 static bl_status time_command(bench_context *bench, const char *program, const command *job,
-                              const char *size, bench_rows rows, bl_error *err)
+                              const input *on, bl_error *err)
 {
-    const char *label = bl_pool_printf(&bench->pool, "%s/%s", job->label, size);
-    if (!bench_wants(bench, label))
+    const char *label = bl_pool_printf(&bench->pool, "%s/%s", job->label, on->label);
+    const bool needs_rows = bl_name_place("tune|predict|clean", job->label) >= 0;
+    if (!bench_wants(bench, label) || (needs_rows && on->config))
         return BL_OK;
     paths at = {program};
-    BL_TRY(bench_write_rows(bench, rows, &at.data, err));
-    BL_TRY(bench_write(bench, bl_pool_printf(&bench->pool, "%s.yaml", size), write_config, at.data,
-                       1, &at.config, err));
-    BL_TRY(bench_path(bench, size, &at.out, err));
+    const char *config = on->config;
+    if (!config) {
+        BL_TRY(bench_write_rows(bench, on->rows, &at.data, err));
+        config = bl_pool_printf(&bench->pool,
+                                "{problem: {name: regularize, data: '%s'}, run: {steps: 20},\n"
+                                " solver: {name: f2ba+, inner_steps: 10}}\n",
+                                at.data);
+    }
+    BL_TRY(bench_write(bench, bl_pool_printf(&bench->pool, "%s.yaml", on->label), write_text,
+                       config, 1, &at.config, err));
+    BL_TRY(bench_path(bench, on->label, &at.out, err));
     for (const command *first = commands; job->after && first < job; first++)
         if (strcmp(first->label, job->after) == 0) {
             command_line line = line_of(bench, first, &at);
@@ -101,20 +129,15 @@ static bl_status time_command(bench_context *bench, const char *program, const c
 
 BENCH_CASE(commands, "command")
 {
-    static const struct {
-        const char *label;
-        bench_rows rows;
-    } sizes[] = {{"small", {700, 21, 0, 3}},
-                 {"large-table", {100000, 27, 0, 5}},
-                 {"large-sparse", {30000, 50000, 40, 7}}};
     bl_path program;
     if (!bl_find_module("bilevel", &program))
         return bl_fail(err, BL_ERR_IO, "bilevel is not beside this program");
     BL_TRY(bench_call(bench, "version", spawn, &(command_line){{program.text, "--version"}},
                       (bench_work){0}, err));
-    for (size_t s = 0; s < sizeof sizes / sizeof *sizes; s++)
+    BL_TRY(bench_call(bench, "list", spawn, &(command_line){{program.text, "list"}},
+                      (bench_work){0}, err));
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++)
         for (size_t c = 0; c < sizeof commands / sizeof *commands; c++)
-            BL_TRY(time_command(bench, program.text, &commands[c], sizes[s].label, sizes[s].rows,
-                                err));
+            BL_TRY(time_command(bench, program.text, &commands[c], &inputs[i], err));
     return BL_OK;
 }
