@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from bilevel import _native
-from bilevel._arrays import Array, address_of, shaped, view
+from bilevel._arrays import Array, Copier, address_of, shaped, view
 from bilevel._guard import Guard
 
 Function: TypeAlias = Callable[..., Any]
@@ -103,16 +103,15 @@ class _Oracle:
 
     def __init__(self, problem: Problem, oracle: int) -> None:
         self._problem, self._oracle = problem, oracle
+        self._copiers = Copier(), Copier(), Copier()
         self._read = lru_cache(maxsize=REMEMBERED_QUERIES)(partial(_read_query, problem, oracle))
 
     def __call__(self, _: int, query: Any) -> None:
         inputs, agent, wanted, outputs = self._read(bytes(query.contents))
-        point = [array.copy() for array in inputs]
+        point = list(map(Copier.copy, self._copiers, inputs))
         answers = self._problem._answer(self._oracle, point, agent, wanted)
         for place, array, what in outputs:
             array[...] = shaped(answers[place], array.shape, what)
-        # Released together, large arrays would go back to the system and be mapped anew each call.
-        self._latest = point, answers
 
 
 def _read_query(problem: Problem, oracle: int, raw: bytes) -> tuple[Any, ...]:

@@ -197,3 +197,18 @@ def test_functions_with_noise_of_their_own_still_resume() -> None:
     noisy = follow(gy=lambda x, y: y - x + RNG.normal())
     resume(noisy, 9)
     assert resume(noisy, 20).steps == 20
+
+
+def test_callbacks_may_hold_on_to_a_view_of_a_large_argument() -> None:
+    held = []
+    functions = dict.fromkeys(("f", "g"), lambda x, y: 0) | {"fx": None, "gx": lambda x, y: x - y}
+    problem = bilevel.NumpyProblem(
+        np.ones(10_000),
+        10_000,
+        fy=lambda x, y: y,
+        gy=lambda x, y: held.append(y[1:].reshape(-1, 1)) or y - x,
+        **functions,
+    )
+    solver = {"name": "lower-only", "inner_steps": 3, "inner_step": 0.5}
+    bilevel.Session({"problem": problem, "solver": solver}).step()
+    assert [float(y[0, 0]) for y in held] == [0, 0.5, 0.75]
