@@ -1,6 +1,6 @@
 /* A problem in C: f = (y - target)^2 / 2 and g = (y - x)^2 / 2, whose solution is x = target.
  *
- *     cc -O2 -shared -fPIC problem.c -o problem.so
+ *     cc -O2 -shared -fPIC -I../include problem.c -o problem.so
  *     bilevel check problem.yaml
  *     bilevel run problem.yaml
  */

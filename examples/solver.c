@@ -1,7 +1,7 @@
 /* A solver in C: gradient descent on the penalty estimate, with Nesterov's method inside. It takes
  * its steps from what the problem knows of itself.
  *
- *     cc -O2 -shared -fPIC solver.c -o solver.so -lm
+ *     cc -O2 -shared -fPIC -I../include solver.c -o solver.so -lm
  *     bilevel run solver.yaml
  */
 #include <bilevel/plugin.h>
