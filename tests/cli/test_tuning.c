@@ -188,6 +188,14 @@ Test(tuning, indices_that_no_row_uses_cost_nothing)
     EXPECT_EXIT(0, "0 of 40", bilevel("clean far.svm --out c"));
 }
 
+Test(tuning, a_wide_matrix_is_predicted_as_it_was_read)
+{
+    test_file("m.mtx", "%%MatrixMarket matrix coordinate real general\n6 5000 6\n"
+                       "1 7 1\n2 7 1\n3 7 1\n1 5000 1\n2 5000 1\n3 5000 1\n");
+    EXPECT_EXIT(0, "1 feature", bilevel("tune m.mtx --out m"));
+    cr_expect(strstr(bilevel("predict m m.mtx").out, "prediction,0,1\n1,"));
+}
+
 Test(tuning, a_doubtful_default_label_is_refused_or_questioned)
 {
     write_rows("ids.csv", "size,kind,row\n", (const char *[]){"2,a,%d\n", "5,b,%d\n"});

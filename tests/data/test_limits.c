@@ -129,6 +129,12 @@ Test(limits, an_identifier_that_recurs_is_a_category_and_paid_is_none)
     cr_expect(strstr(test_notes(), "--group"));
 }
 
+Test(limits, a_rare_spelling_joins_the_usual_one)
+{
+    expect_same_data(model_corpus("c,y\n", "kind%2$d,%1$d.5\n", "Kind1.,2\n").data,
+                     model_corpus("c,y\n", "kind%2$d,%1$d.5\n", "kind1,2\n").data, "Kind1.");
+}
+
 Test(limits, rows_in_order_of_time_are_grouped_by_period)
 {
     const int32_t *groups = model_corpus("day,y\n", "19%02d-05-01,%d\n", "").groups;

@@ -61,6 +61,31 @@ Test(table, quotes_hold_delimiters_and_line_breaks)
     expect_unreadable("data:4: too many", "x,y\n1,\"a\nb\"\n2,c,d\n3,c\n");
 }
 
+/* Threads read lines ahead, each by itself, and must not be misled by those within a quoted cell.
+ */
+Test(table, odd_lines_among_very_many_keep_their_places)
+{
+    enum { ROWS = 70000 };
+    char *text = BL_NEW(test_pool(), char, 40 * (int64_t)ROWS),
+         *end = text + sprintf(text, "x,note,y\n");
+    const char *const odd[] = {"%d,\"a\n1,a,0\n\",%d\n", "\n# aside\n,,\n%d,a,%d,\r\n"};
+    int64_t *lines = BL_NEW(test_pool(), int64_t, ROWS);
+    for (int i = 0, line = 2; i < ROWS; i++) {
+        const int kind = i % 7;
+        end += sprintf(end, kind < 2 ? odd[kind] : "%d,a,%d\n", i, i % 2);
+        lines[i] = line + 3 * (kind == 1);
+        line += kind < 2 ? 3 + kind : 1;
+    }
+    bl_raw raw;
+    MUST(bl_raw_read(test_pool(), test_file("odd.csv", text), &(bl_read_options){0}, &raw, &err));
+    cr_assert_eq(raw.matrix.rows, ROWS);
+    int wrong = 0;
+    for (int i = 0; i < ROWS; i++)
+        wrong += raw.matrix.values[i] != i || raw.lines.items[i] != lines[i] ||
+                 *bl_raw_cell(raw.label, i) != '0' + i % 2;
+    cr_expect_eq(wrong, 0);
+}
+
 Test(table, a_first_row_with_few_cells_is_no_title)
 {
     cr_expect_eq(test_dataset("red,,,,no\nred,1,2,3,yes\nblue,4,5,6,no\n")->rows, 3);

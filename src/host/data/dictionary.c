@@ -106,10 +106,9 @@ int32_t *bl_dictionary_settle(bl_pool *pool, bl_dictionary *dictionary)
     while (count <= 2 * size)
         count *= 2;
     int32_t *firsts = BL_NEW(pool, int32_t, size);
-    slot *slots = BL_NEW(pool, slot, count), keys[AHEAD];
+    slot *slots = BL_NEW_LARGE(pool, slot, count), keys[AHEAD];
     if (!firsts || !slots)
         return NULL;
-    bl_ask_huge_pages(slots, (size_t)count * sizeof *slots);
     bl_pool_drop(pool, dictionary->slots);
     dictionary->slots = slots;
     dictionary->slot_count = count;

@@ -20,7 +20,7 @@ typedef struct {
     bl_dictionary categories; /* or words: a feature each. Any other sets none of them */
     /* Findings of the fit, which are not stored. */
     const char *why_unused; /* NULL unless the fit left the column out */
-    bool gives_label_away, recurring_id;
+    bool gives_label_away, recurring_id, has_misspellings;
 } bl_column;
 
 typedef struct bl_encoding {

@@ -19,6 +19,7 @@ typedef struct {
     gzFile gzip;
     struct archive *archive;
     char *block;
+    int64_t size; /* on the disk */
 } source;
 
 typedef struct {
@@ -58,7 +59,9 @@ static bl_status read_member(walk *w, const source *in, bl_error *err)
     w->bytes.size = 0;
     for (;;) {
         if (w->capacity - w->bytes.size <= BLOCK_BYTES) {
-            w->capacity += w->capacity / 2 + BLOCK_BYTES + 1;
+            const bool whole = archive_format(in->archive) == ARCHIVE_FORMAT_RAW;
+            w->capacity +=
+                BLOCK_BYTES + 1 + (whole && w->capacity < in->size ? in->size : w->capacity / 2);
             char *grown = bl_pool_resize(w->pool, w->bytes.data, w->capacity, 1);
             if (!grown)
                 return bl_pool_fail(w->pool, in->path, err);
@@ -125,7 +128,10 @@ static bl_status visit_members(walk *w, source *in, const char *own_name, bl_err
 
 static bl_status walk_file(walk *w, const char *path, const char *own_name, bl_error *err)
 {
-    source in = {.path = path, .gzip = gzopen(path, "rbe")};
+    struct stat about;
+    source in = {.path = path,
+                 .size = stat(path, &about) == 0 ? about.st_size : 0,
+                 .gzip = gzopen(path, "rbe")};
     if (!in.gzip)
         return bl_fail(err, BL_ERR_DATA, "cannot open %s: %s", path, strerror(errno));
     in.block = BL_NEW(w->pool, char, BLOCK_BYTES);

@@ -18,6 +18,17 @@ static inline void bl_ask_huge_pages(void *items, size_t bytes)
     madvise((char *)items - lead, lead + bytes, MADV_HUGEPAGE);
 }
 
+static inline void *bl_alloc_large(bl_pool *pool, int64_t count, size_t size)
+{
+    void *items = bl_pool_alloc(pool, count, size);
+    if (items)
+        bl_ask_huge_pages(items, (size_t)count * size);
+    return items;
+}
+
+/* BL_NEW for such an array. */
+#define BL_NEW_LARGE(pool, type, count) ((type *)bl_alloc_large(pool, count, sizeof(type)))
+
 #define BL_ARRAY(type)           \
     struct {                     \
         type *items;             \

@@ -1,5 +1,7 @@
 #include "data/market.h"
 
+#include "data/growth.h"
+
 #include <inttypes.h>
 #include <math.h>
 
@@ -43,7 +45,7 @@ static bl_status read_banner(bl_text *text, layout *form, bl_error *err)
     return BL_OK;
 }
 
-static bool take_count(bl_span *line, int64_t *count)
+static inline bool take_count(bl_span *line, int64_t *count)
 {
     bl_span word;
     return bl_span_word(line, &word) && bl_span_count(word, count);
@@ -130,7 +132,7 @@ bl_status bl_market_parse(bl_pool *pool, bl_text text, bl_market *out, bl_error 
     /* The announced count is not trusted further than the file could hold. */
     const int64_t most = bl_span_size(text.rest) / 2 + 1;
     const int64_t stored = form.stored < most ? form.stored : most;
-    out->entries = BL_NEW(pool, bl_market_entry, form.mirror ? 2 * stored : stored);
+    out->entries = BL_NEW_LARGE(pool, bl_market_entry, form.mirror ? 2 * stored : stored);
     if (!out->entries)
         return bl_pool_fail(pool, text.path, err);
     return read_entries(&text, &form, out, err);

@@ -1,7 +1,5 @@
 #include "data/text.h"
 
-#include "core/number.h"
-
 #include <inttypes.h>
 
 bool bl_span_is(bl_span span, const char *word)
@@ -22,23 +20,6 @@ bool bl_span_is_ascii(bl_span span)
     for (const char *at = span.first; at < span.last; at++)
         bits |= (uint8_t)*at;
     return (bits & 0x8080808080808080) == 0;
-}
-
-bool bl_span_number(bl_span span, double *value)
-{
-    return span.first < span.last && bl_scan_number(span.first, span.last, value) == span.last;
-}
-
-bool bl_span_word(bl_span *line, bl_span *word)
-{
-    const char *at = line->first;
-    while (at < line->last && bl_is_blank(*at))
-        at++;
-    word->first = at;
-    while (at < line->last && !bl_is_blank(*at))
-        at++;
-    word->last = line->first = at;
-    return word->first < at;
 }
 
 static bool starts_with(bl_bytes bytes, const char *prefix)

@@ -1,6 +1,7 @@
 /* Text files, line by line and word by word. */
 #pragma once
 
+#include "core/number.h"
 #include "data/file.h"
 
 #include <stdbool.h>
@@ -55,7 +56,10 @@ bool bl_span_is(bl_span span, const char *word);
 bool bl_span_is_ascii(bl_span span);
 
 /* Whether all of the span is one number. "inf" and "nan" are numbers. */
-bool bl_span_number(bl_span span, double *value);
+static inline bool bl_span_number(bl_span span, double *value)
+{
+    return span.first < span.last && bl_scan_number(span.first, span.last, value) == span.last;
+}
 
 /* Whether the span is all digits. Values past INT64_MAX / 10 or so read as INT64_MAX. */
 static inline bool bl_span_count(bl_span span, int64_t *value)
@@ -71,7 +75,17 @@ static inline bool bl_span_count(bl_span span, int64_t *value)
 }
 
 /* Takes the next run of bytes other than spaces and tabs off `line`. False at its end. */
-bool bl_span_word(bl_span *line, bl_span *word);
+static inline bool bl_span_word(bl_span *line, bl_span *word)
+{
+    const char *at = line->first;
+    while (at < line->last && bl_is_blank(*at))
+        at++;
+    word->first = at;
+    while (at < line->last && !bl_is_blank(*at))
+        at++;
+    word->last = line->first = at;
+    return word->first < at;
+}
 
 /* A place in a text file. Copy it to look ahead or to read twice. */
 typedef struct {

@@ -43,6 +43,8 @@ static bl_status find_penalty(cleaning *c, bl_error *err)
                           (1U << c->folds.enough) - 1, c->settings, c->device, err));
     BL_TRY(bl_search_single(&c->search, err));
     c->penalty = exp(c->search.single);
+    for (int k = 0; k < c->search.count; k++)
+        c->out->calls += bl_fit_calls(&c->search.fits[k]);
     bl_search_close(&c->search);
     return BL_OK;
 }
@@ -51,6 +53,7 @@ static bl_status open_fit(cleaning *c, bl_error *err)
 {
     const bl_dataset *rows = &c->design.rows;
     const int64_t doubted = c->out->count, trusted = rows->rows - doubted;
+    c->out->calls += bl_fit_calls(&c->fit);
     bl_fit_close(&c->fit);
     int64_t *judges = BL_NEW(&c->pool, int64_t, trusted + 1);
     if (!judges)
@@ -263,6 +266,7 @@ static bl_status clean(cleaning *c, bl_error *err)
     for (int64_t i = 0; i < out->count; i++)
         out->suspects += out->rows[i].weight < 0.5;
     qsort(out->rows, (size_t)out->count, sizeof *out->rows, most_doubted_first);
+    out->calls += bl_fit_calls(&c->fit);
     out->device = bl_fit_place_of(&c->fit, c->device);
     return BL_OK;
 }

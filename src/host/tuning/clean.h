@@ -20,6 +20,7 @@ typedef struct {
         double seconds, loss, wrong_share;
     } rounds[BL_CLEAN_ROUNDS];
     int64_t suspects; /* rows whose label is more likely wrong than right */
+    double calls;
     bl_fit_place device;
 } bl_cleaned;
 

@@ -78,6 +78,7 @@ static void describe(cleaning_job *job)
     }
     record->steps = BL_CLEAN_ROUNDS - 1;
     record->metrics = record->trace[record->steps];
+    bl_row_add(&record->metrics, "calls", cleaned->calls);
     bl_row_add(&record->metrics, "suspect_rows", (double)cleaned->suspects);
     record->seconds = cleaned->rounds[record->steps].seconds;
     record->device = cleaned->device;

@@ -1,5 +1,7 @@
 #include "tuning/design.h"
 
+#include "data/growth.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -167,8 +169,8 @@ static bool copy_sparse(bl_pool *pool, bl_design *design)
                          (design->sources[1] ? bl_entries(design->sources[1]) : 0) +
                          list_filled(design, filled) * rows->rows;
     int64_t *offsets = BL_NEW(pool, int64_t, rows->rows + 1);
-    int32_t *indices = BL_NEW(pool, int32_t, most);
-    double *values = BL_NEW(pool, double, most);
+    int32_t *indices = BL_NEW_LARGE(pool, int32_t, most);
+    double *values = BL_NEW_LARGE(pool, double, most);
     if (!offsets || !indices || !values)
         return false;
     for (int64_t i = 0; i < rows->rows; i++)

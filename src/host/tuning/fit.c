@@ -139,6 +139,12 @@ bl_status bl_fit_solve(bl_fit *fit, const double *x, double tolerance, double *l
     return bl_problem_read(fit->problem, BL_SPACE_X, fit->hypergradient, hypergradient, err);
 }
 
+double bl_fit_calls(const bl_fit *fit)
+{
+    return fit->plan ? bl_plan_cost(fit->plan)->gradient_calls + bl_plan_cost(fit->plan)->hvp_calls
+                     : 0;
+}
+
 bl_fit_place bl_fit_place_of(const bl_fit *fit, bl_device_choice choice)
 {
     const bl_device *device = bl_plan_device(fit->plan);

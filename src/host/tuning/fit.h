@@ -65,6 +65,9 @@ void bl_fit_close(bl_fit *fit);
 bl_status bl_fit_solve(bl_fit *fit, const double *x, double tolerance, double *loss,
                        double *hypergradient, bl_error *err);
 
+/* Its passes over the rows so far. */
+double bl_fit_calls(const bl_fit *fit);
+
 /* Where a fit ran, for the record. */
 typedef struct {
     bl_device_kind kind;

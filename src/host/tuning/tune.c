@@ -164,12 +164,6 @@ static bl_status return_to_single(tuning *t, outer_fold *fold, bl_error *err)
     return bl_search_return(&fold->search, err);
 }
 
-static double calls_of(const bl_fit *fit)
-{
-    return fit->plan ? bl_plan_cost(fit->plan)->gradient_calls + bl_plan_cost(fit->plan)->hvp_calls
-                     : 0;
-}
-
 static bl_status add_candidate(tuning *t, bl_penalty_kind kind, bl_error *err)
 {
     fold_task *const tasks[] = {try_single, try_curve, try_free_step};
@@ -180,9 +174,9 @@ static bl_status add_candidate(tuning *t, bl_penalty_kind kind, bl_error *err)
     for (const outer_fold *fold = t->outer; fold < t->outer + out->outer_folds; fold++) {
         added.validation_loss += unit * fold->search.loss / out->outer_folds;
         added.held_out.accuracy += fold->hits / rows;
-        added.calls += calls_of(&fold->judge);
+        added.calls += bl_fit_calls(&fold->judge);
         for (int k = 0; k < fold->search.count; k++)
-            added.calls += calls_of(&fold->search.fits[k]);
+            added.calls += bl_fit_calls(&fold->search.fits[k]);
     }
     for (int64_t i = 0; i < out->held_out_rows; i++)
         added.held_out.loss += unit * t->losses[i] / rows;
@@ -344,7 +338,7 @@ static bl_status refit(tuning *t, bl_error *err)
     const char *shortfall = bl_lower_shortfall(t->final.solve);
     snprintf(out->shortfall, sizeof out->shortfall, "%s", shortfall ? shortfall : "");
     out->device = bl_fit_place_of(&t->final, t->device);
-    out->calls = out->candidates[out->candidate_count - 1].calls + calls_of(&t->final);
+    out->calls = out->candidates[out->candidate_count - 1].calls + bl_fit_calls(&t->final);
     out->seconds = bl_now() - t->start;
     return BL_OK;
 }

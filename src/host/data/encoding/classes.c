@@ -1,11 +1,12 @@
 /* Labels: the task that they suggest, and their numbering. */
 #include "data/encoding/parts.h"
+#include "data/encoding/spelling.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { DIGITS = 10, FEW_CLASSES = 20, MANY_CLASSES = 1000, RARELY = 5 };
+enum { DIGITS = 10, FEW_CLASSES = 20, MANY_CLASSES = 1000 };
 
 typedef struct {
     const char *text;
@@ -135,45 +136,22 @@ static bl_status check_targets(const bl_coding *coding)
     return BL_OK;
 }
 
-/* The text in lower case and without a closing full stop, as a code in `folded`. */
-static int32_t fold(bl_pool *pool, bl_dictionary *folded, bl_span text)
-{
-    char *copy = bl_pool_printf(pool, "%s", text.first), *end = copy;
-    if (!copy)
-        return -1;
-    for (; *end; end++)
-        *end = bl_lower(*end);
-    return bl_dictionary_add(pool, folded, (bl_span){copy, end - (end > copy && end[-1] == '.')});
-}
-
-/* `Setosa` in a few rows among many of `setosa` would make a class of its own. Where both are
- * common, as `a` and `A` are among letters, they are meant to differ. */
+/* `Setosa` in a few rows among many of `setosa` would make a class of its own. */
 static bl_status refuse_misspellings(const bl_coding *coding)
 {
     const bl_raw_column *column = coding->raw->label;
-    const int64_t count = bl_dictionary_size(&column->texts);
     const int64_t *uses = bl_count_texts(coding, column);
-    int32_t *folds = BL_NEW(coding->scratch, int32_t, count);
-    int32_t *commonest = BL_NEW(coding->scratch, int32_t, count);
-    bl_dictionary folded = {0};
-    if (!uses || !folds || !commonest)
+    const int32_t *usual = uses ? bl_usual_spellings(coding->scratch, &column->texts, uses) : NULL;
+    if (!usual)
         return bl_coding_no_memory(coding);
-    for (int32_t code = 0; code < count; code++) {
-        const int64_t known = bl_dictionary_size(&folded);
-        folds[code] = fold(coding->scratch, &folded, bl_dictionary_text(&column->texts, code));
-        if (folds[code] < 0)
-            return bl_coding_no_memory(coding);
-        if (folds[code] == known || uses[code] > uses[commonest[folds[code]]])
-            commonest[folds[code]] = code;
-    }
     for (int64_t i = 0; i < coding->rows.count; i++) {
         const int64_t row = bl_subset_row(coding->rows, i);
-        const int32_t code = column->codes.items[row], usual = commonest[folds[code]];
-        const bl_span text = bl_dictionary_text(&column->texts, usual);
-        if (bl_span_size(text) > 1 && uses[usual] >= RARELY * uses[code])
+        const int32_t code = column->codes.items[row];
+        if (usual[code] != code)
             return bl_raw_fail(coding->raw, row, coding->err,
                                "the label `%s` is written `%s` in most rows; use one spelling",
-                               bl_raw_cell(column, row), text.first);
+                               bl_raw_cell(column, row),
+                               bl_dictionary_text(&column->texts, usual[code]).first);
     }
     return BL_OK;
 }

@@ -1,7 +1,7 @@
 /* Turns the cells of a table into features. */
 #include "core/number.h"
 #include "data/encoding/parts.h"
-#include "data/formats/cell.h"
+#include "data/encoding/spelling.h"
 #include "data/formats/sparse.h"
 
 #include <inttypes.h>
@@ -23,51 +23,16 @@ typedef struct {
 
 typedef BL_ARRAY(joined) joined_list;
 
-/* What is left of a text when a spreadsheet has saved it again: TRUE for True, 1 for 1.0. */
-static bl_span plain_form(bl_pool *pool, bl_span text, bool decimal_comma)
-{
-    double number;
-    if (bl_cell_is_missing(text))
-        return bl_span_of("");
-    char *form = bl_pool_printf(pool, "%s",
-                                bl_cell_number(text, decimal_comma, &number) && fabs(number) < 1e15
-                                    ? bl_format_number(number).text
-                                    : text.first);
-    for (char *at = form; at && *at; at++)
-        *at = bl_lower(*at);
-    return form ? bl_span_of(form) : text;
-}
-
-/* A text that is no category as it is written takes the first that has its plain form. */
-static bool match_categories(const bl_coding *coding, joined *j)
-{
-    const bl_dictionary *known = &j->column->categories, *texts = &j->source->texts;
-    bl_dictionary forms = {0};
-    BL_ARRAY(int32_t) firsts = {0};
-    j->categories = bl_dictionary_map(coding->scratch, texts, known);
-    for (int64_t code = 0;
-         j->categories && coding->raw->follows && code < bl_dictionary_size(texts); code++) {
-        if (j->categories[code] >= 0)
-            continue;
-        for (int32_t k = firsts.count ? INT32_MAX : 0; k < bl_dictionary_size(known); k++) {
-            const int32_t form =
-                bl_dictionary_add(coding->scratch, &forms,
-                                  plain_form(coding->scratch, bl_dictionary_text(known, k), false));
-            if (form < 0 || (form == firsts.count && !BL_PUSH(coding->scratch, firsts, k)))
-                return false;
-        }
-        const int32_t form =
-            bl_dictionary_find(&forms, plain_form(coding->scratch, bl_dictionary_text(texts, code),
-                                                  coding->raw->decimal_comma));
-        j->categories[code] = form >= 0 && form < firsts.count ? firsts.items[form] : -1;
-    }
-    return j->categories && !coding->scratch->refused_bytes;
-}
-
 static bl_status join_texts(const bl_coding *coding, joined *j)
 {
-    if (j->column->role == BL_ROLE_CATEGORY)
-        return match_categories(coding, j) ? BL_OK : bl_coding_no_memory(coding);
+    if (j->column->role == BL_ROLE_CATEGORY) {
+        j->categories =
+            coding->raw->follows || j->column->has_misspellings
+                ? bl_match_spellings(coding->scratch, &j->source->texts, coding->raw->decimal_comma,
+                                     &j->column->categories)
+                : bl_dictionary_map(coding->scratch, &j->source->texts, &j->column->categories);
+        return j->categories ? BL_OK : bl_coding_no_memory(coding);
+    }
     bl_word_counter counter;
     BL_TRY(bl_count_words(coding, j->source, &counter, &j->word_ends));
     j->words = counter.counts.items;
@@ -185,10 +150,9 @@ static bl_status encode_sparse(const bl_coding *coding, const joined_list *list,
 
 static bl_status encode_dense(const bl_coding *coding, const joined_list *list, bl_dataset *out)
 {
-    double *values = BL_NEW(coding->pool, double, out->rows * out->features);
+    double *values = BL_NEW_LARGE(coding->pool, double, out->rows * out->features);
     if (!values)
         return bl_coding_no_memory(coding);
-    bl_ask_huge_pages(values, (size_t)(out->rows * out->features) * sizeof *values);
     int64_t faulty = out->rows;
 #pragma omp parallel for reduction(min : faulty) if (out->rows * list->count > BL_MANY_CELLS)
     for (int64_t i = 0; i < out->rows; i++)

@@ -26,15 +26,19 @@ bool bl_array_detect(bl_bytes bytes)
     return is_npy(bytes) || (bytes.size >= 3 && !bytes.data[0] && !bytes.data[1] && bytes.data[2]);
 }
 
-static uint64_t read_bits(const uint8_t *at, int size, bool big_endian)
+static inline uint64_t read_bits(const uint8_t *at, int size, bool big_endian)
 {
     uint64_t bits = 0;
-    for (int i = 0; i < size; i++)
-        bits = bits << 8 | at[big_endian ? i : size - 1 - i];
-    return bits;
+    if (size == 8)
+        memcpy(&bits, at, 8);
+    else if (size == 4)
+        memcpy(&bits, at, 4);
+    else
+        bits = at[0] | (size == 2 ? (uint64_t)at[1] << 8 : 0);
+    return big_endian ? __builtin_bswap64(bits) >> (64 - 8 * size) : bits;
 }
 
-static double item_at(const array *a, int64_t row, int64_t column)
+static inline double item_at(const array *a, int64_t row, int64_t column)
 {
     const int64_t place = a->column_major ? column * a->rows + row : row * a->width + column;
     const uint64_t bits = read_bits(a->items + place * a->size, a->size, a->big_endian);
@@ -161,22 +165,28 @@ static bl_status read_table(const bl_reading *reading, const array *a)
     bl_raw *raw = reading->raw;
     BL_TRY(bl_choose_columns(reading, NULL, a->width));
     bl_place_columns(raw);
-    double *next = BL_NEW(reading->pool, double, a->rows * raw->matrix.features);
-    if (!next)
+    const int64_t width = raw->matrix.features;
+    double *values = BL_NEW_LARGE(reading->pool, double, a->rows *width);
+    int64_t *sources = BL_NEW(reading->pool, int64_t, width), fault = INT64_MAX;
+    if (!values || !sources)
         return bl_reading_no_memory(reading);
-    raw->matrix.values = next;
+    raw->matrix.values = values;
+    for (int64_t c = 0; c < a->width; c++) {
+        if (raw->columns[c].role == BL_ROLE_NUMBER)
+            sources[raw->columns[c].place] = c;
+        for (int64_t i = 0; raw->columns[c].has_text && i < a->rows; i++)
+            BL_TRY(bl_add_number_cell(reading, &raw->columns[c], item_at(a, i, c)));
+    }
+#pragma omp parallel for reduction(min : fault) if (a->rows * width > BL_MANY_CELLS)
     for (int64_t i = 0; i < a->rows; i++)
-        for (int64_t c = 0; c < a->width; c++) {
-            bl_raw_column *column = &raw->columns[c];
-            const double item = item_at(a, i, c);
-            if (column->has_text)
-                BL_TRY(bl_add_number_cell(reading, column, item));
-            if (column->role != BL_ROLE_NUMBER)
-                continue;
-            if (isinf(item))
-                return bl_raw_fail(raw, i, reading->err, "%s is not a finite number", column->name);
-            *next++ = item;
+        for (int64_t j = 0; j < width; j++) {
+            values[i * width + j] = item_at(a, i, sources[j]);
+            if (isinf(values[i * width + j]) && i * width + j < fault)
+                fault = i * width + j;
         }
+    if (width > 0 && fault < INT64_MAX)
+        return bl_raw_fail(raw, fault / width, reading->err, "%s is not a finite number",
+                           raw->columns[sources[fault % width]].name);
     return BL_OK;
 }
 

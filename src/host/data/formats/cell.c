@@ -102,10 +102,8 @@ static bool read_plain_with_comma(bl_span cell, double *value)
     return bl_span_number((bl_span){plain, end}, value);
 }
 
-bool bl_cell_number(bl_span cell, bool decimal_comma, double *value)
+bool bl_cell_written_number(bl_span cell, bool decimal_comma, double *value)
 {
-    if (!decimal_comma && bl_span_number(cell, value))
-        return true;
     if (bl_span_size(cell) == 0 || bl_span_size(cell) >= LONGEST_NUMBER)
         return false;
     if (decimal_comma && read_plain_with_comma(cell, value))

@@ -3,9 +3,16 @@
 
 #include "data/raw.h"
 
+/* The part of bl_cell_number that a plain number with a decimal point never reaches. */
+bool bl_cell_written_number(bl_span cell, bool decimal_comma, double *value);
+
 /* A number as people write it: 1e-3, 1,234.5 (1.234,5 with `decimal_comma`), $12, 12%, (12), 12-.
  * "inf" and "nan" are numbers. */
-bool bl_cell_number(bl_span cell, bool decimal_comma, double *value);
+static inline bool bl_cell_number(bl_span cell, bool decimal_comma, double *value)
+{
+    return (!decimal_comma && bl_span_number(cell, value)) ||
+           bl_cell_written_number(cell, decimal_comma, value);
+}
 
 /* What follows the number that the cell starts with, as in `12 kg`; empty if there is none. A time
  * such as 1:30 counts its last part, and has its form for a unit. */

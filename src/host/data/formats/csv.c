@@ -3,19 +3,18 @@
 #include <csv.h>
 
 /* Most lines can be cut where they lie, which is twice as fast as libcsv's copying and lets a quote
- * within a cell (5" disk) stand. These two return the number of cells, or -1 to leave the line to
- * libcsv. */
+ * within a cell (5" disk) stand. These two return what bl_csv_cut does. */
 
-static int64_t cut_at_blanks(bl_span line, bl_span *cells)
+static int64_t cut_at_blanks(bl_span line, bl_span *cells, int64_t room)
 {
     int64_t count = 0;
-    for (; bl_span_word(&line, &cells[count]); count++)
-        if (*cells[count].first == '"')
+    for (bl_span word; bl_span_word(&line, &word); cells[count++] = word)
+        if (*word.first == '"' || count == room)
             return -1;
     return count;
 }
 
-static int64_t cut_at(char delimiter, bl_span line, bl_span *cells)
+static int64_t cut_at(char delimiter, bl_span line, bl_span *cells, int64_t room)
 {
     int64_t count = 0;
     for (const char *at = line.first; at <= line.last; at++) {
@@ -28,9 +27,17 @@ static int64_t cut_at(char delimiter, bl_span line, bl_span *cells)
                 return -1;
             cell = bl_span_trim((bl_span){cell.first + 1, cell.last - 1});
         }
+        if (count == room)
+            return -1;
         cells[count++] = cell;
     }
     return count;
+}
+
+int64_t bl_csv_cut(char delimiter, bl_span line, bl_span *cells, int64_t room)
+{
+    return delimiter == ' ' ? cut_at_blanks(line, cells, room)
+                            : cut_at(delimiter, line, cells, room);
 }
 
 /* Cells are stored one after the other with their NULs, since the store may still move. */
@@ -96,8 +103,7 @@ static bl_status take_record(bl_csv *csv, bl_span line, bl_error *err)
 {
     if (!BL_RESERVE(csv->pool, csv->cells, bl_span_size(line) + 1))
         return bl_pool_fail(csv->pool, csv->text.path, err);
-    const int64_t count = csv->delimiter == ' ' ? cut_at_blanks(line, csv->cells.items)
-                                                : cut_at(csv->delimiter, line, csv->cells.items);
+    const int64_t count = bl_csv_cut(csv->delimiter, line, csv->cells.items, csv->cells.capacity);
     if (count >= 0) {
         csv->cells.count = count;
         return BL_OK;

@@ -23,6 +23,10 @@ typedef struct {
 /* Takes the next record that is neither empty nor a comment. At the end `filled` is 0. */
 bl_status bl_csv_next(bl_csv *csv, bl_error *err);
 
+/* Cuts a line into trimmed cells where it lies, and gives their number; or -1 if they do not fit,
+ * or its quotes need bl_csv_next. */
+int64_t bl_csv_cut(char delimiter, bl_span line, bl_span *cells, int64_t room);
+
 typedef struct {
     bl_text start; /* at the header, or else the first row */
     char delimiter;

@@ -14,7 +14,7 @@ static bl_status choose_label(const bl_reading *reading, int64_t columns)
     const bl_read_options *options = reading->options;
     int64_t *index = &reading->raw->label_index;
     if (options->like)
-        *index = columns == options->like->features + 1 ? options->like->label_index : 0;
+        *index = columns == bl_encoding_width(options->like) + 1 ? options->like->label_index : 0;
     else if (!reading->raw->labels_apart)
         *index = columns;
     if (options->label && !options->like && !reading->raw->labels_apart &&
@@ -82,14 +82,14 @@ bl_status bl_market_read(const bl_reading *reading, bl_text text)
                        raw->path, MOST_EMPTY_ROWS);
     BL_TRY(choose_label(reading, market.columns));
     const row_lists lists = {market.entries, BL_NEW(pool, int64_t, market.rows),
-                             BL_NEW(pool, int64_t, market.count + 1)};
-    if (!lists.first || !lists.next)
+                             BL_NEW_LARGE(pool, int64_t, market.count + 1)};
+    bl_sparse_builder rows = {0};
+    if (!lists.first || !lists.next || !bl_sparse_reserve(pool, &rows, market.rows, market.count))
         return bl_reading_no_memory(reading);
     for (int64_t k = market.count; k > 0; k--) {
         lists.next[k] = lists.first[market.entries[k - 1].row];
         lists.first[market.entries[k - 1].row] = k;
     }
-    bl_sparse_builder rows = {0};
     for (int64_t row = 0; row < market.rows; row++)
         BL_TRY(read_row(reading, lists, row, &rows));
     bl_pool_drop(pool, market.entries);

@@ -1,39 +1,35 @@
 /* The rows of a delimited text file. */
 #include "data/formats/cell.h"
 #include "data/formats/csv.h"
-#include "data/formats/formats.h"
+#include "data/formats/text_columns.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <omp.h>
 
 enum {
-    SHORT_COUNT = 4,    /* digits; pixels and flags skip the general parser */
-    TRIAL_ROWS = 200,   /* read first, to find most text columns before the whole file is */
-    FEW_CATEGORIES = 16 /* so many distinct numbers beside words may be codes: 1, 2, 3+ */
+    BATCH_CELLS = 1 << 16,
+    APART = 64,       /* spare cells, which keep the threads off each other's cache lines */
+    SHORT_COUNT = 4,  /* digits; pixels and flags skip the general parser */
+    TRIAL_ROWS = 200, /* read first, to find most text columns before the whole file is */
 };
+
+/* A line that the threads have read ahead. */
+typedef struct {
+    bl_span text;
+    bool plain; /* it is a whole row, with nothing to learn or to refuse */
+} line_ahead;
 
 typedef struct {
     const bl_reading *reading;
     bl_csv csv;
     BL_ARRAY(double) numbers;
     BL_ARRAY(int64_t) places, texts; /* the columns of numbers, and those whose text is kept */
+    line_ahead *lines;
+    bl_span *line_texts; /* by line: its cells of the `texts` columns */
+    bl_span *thread_cells;
     bool again; /* this pass has learnt what a column holds too late for its earlier rows */
 } table;
-
-static bl_status fail_not_number(const bl_reading *reading, const bl_raw_column *column,
-                                 int64_t row, bl_span cell)
-{
-    const bool comma = reading->raw->decimal_comma;
-    double value;
-    const char *cause = "is not a number; correct it, empty the cell or drop the column";
-    if (bl_cell_number(cell, comma, &value))
-        cause = "is not a finite number";
-    else if (bl_cell_number(cell, !comma, &value))
-        cause = comma ? "has a decimal point, and the rest of the file decimal commas"
-                      : "has a decimal comma, and the rest of the file decimal points";
-    return bl_raw_fail(reading->raw, row, reading->err, "`%.*s` in the number column `%s` %s",
-                       BL_SHOW(cell), column->name, cause);
-}
 
 /* NAN if the cell is missing. */
 static inline bool read_number(bl_span cell, bool decimal_comma, double *value)
@@ -65,15 +61,22 @@ static bool read_ordered_date(table *t, bl_raw_column *column, bl_span cell, dou
     return bl_cell_date(cell, column->date_order, days);
 }
 
-/* A number with the column's unit, or a date. */
-static bool read_quantity(table *t, bl_raw_column *column, bl_span cell, double *value)
+/* A number with the column's unit, or a date in its order. */
+static bool read_quantity(const bl_raw_column *column, bl_span cell, bool decimal_comma,
+                          double *value)
 {
     if (column->unit)
-        return bl_span_equal(bl_cell_unit(cell, t->reading->raw->decimal_comma, value),
-                             bl_span_of(column->unit));
-    column->has_dates =
-        bl_cell_date(cell, BL_ORDER_UNKNOWN, value) || read_ordered_date(t, column, cell, value);
-    return column->has_dates;
+        return bl_span_equal(bl_cell_unit(cell, decimal_comma, value), bl_span_of(column->unit));
+    return column->has_dates && (bl_cell_date(cell, column->date_order, value) ||
+                                 bl_cell_date(cell, BL_ORDER_UNKNOWN, value));
+}
+
+static inline bool read_cell(const table *t, int64_t place, const bl_span *cells, double *value)
+{
+    const bl_raw *raw = t->reading->raw;
+    const int64_t c = t->places.items[place];
+    return read_number(cells[c], raw->decimal_comma, value) ||
+           read_quantity(&raw->columns[c], cells[c], raw->decimal_comma, value);
 }
 
 static bl_status read_row(table *t)
@@ -86,24 +89,101 @@ static bl_status read_row(table *t)
                             "too %s fields: %" PRId64 " where the %s has %" PRId64,
                             csv->filled > raw->column_count ? "many" : "few", csv->cells.count,
                             raw->has_header ? "header" : "first row", raw->column_count);
-    if (!BL_PUSH(reading->pool, raw->lines, csv->place.line) ||
-        !BL_RESERVE(reading->pool, t->numbers, raw->matrix.features + 1))
+    if (!BL_PUSH(reading->pool, raw->lines, csv->place.line))
         return bl_reading_no_memory(reading);
     double *numbers = t->numbers.items + t->numbers.count;
     t->numbers.count += raw->matrix.features;
     for (const int64_t *c = t->texts.items; c < t->texts.items + t->texts.count; c++)
         BL_TRY(bl_add_cell(reading, &raw->columns[*c], csv->cells.items[*c]));
     for (int64_t place = 0; place < t->places.count; place++) {
-        const bl_span cell = csv->cells.items[t->places.items[place]];
-        if (read_number(cell, raw->decimal_comma, &numbers[place]))
+        if (read_cell(t, place, csv->cells.items, &numbers[place]))
             continue;
+        const bl_span cell = csv->cells.items[t->places.items[place]];
         bl_raw_column *column = &raw->columns[t->places.items[place]];
-        if (read_quantity(t, column, cell, &numbers[place]))
+        column->has_dates =
+            !column->unit && (bl_cell_date(cell, BL_ORDER_UNKNOWN, &numbers[place]) ||
+                              read_ordered_date(t, column, cell, &numbers[place]));
+        if (column->has_dates)
             continue;
         if (reading->options->like)
-            return fail_not_number(reading, column, raw->lines.count - 1, cell);
+            return bl_fail_not_number(reading, column, raw->lines.count - 1, cell);
         column->role = BL_ROLE_CATEGORY;
         t->again = true;
+    }
+    return BL_OK;
+}
+
+static int64_t batch_lines(const bl_raw *raw)
+{
+    return 1 + BATCH_CELLS / raw->column_count;
+}
+
+/* Leaves whatever may be a comment, an empty row or a fault to read_row. */
+static bool read_ahead(const table *t, int64_t i, bl_span *cells, double *numbers)
+{
+    const int64_t width = t->reading->raw->column_count;
+    const bl_span line = t->lines[i].text;
+    int64_t count = bl_csv_cut(t->csv.delimiter, line, cells, width + 1);
+    if (count < width)
+        return false;
+    while (count > 0 && !bl_span_size(cells[count - 1]))
+        count--;
+    if (count == 0 || count > width || *line.first == '#')
+        return false;
+    for (int64_t k = 0; k < t->texts.count; k++)
+        t->line_texts[i * t->texts.count + k] = cells[t->texts.items[k]];
+    int64_t place = 0;
+    while (place < t->places.count && read_cell(t, place, cells, &numbers[place]))
+        place++;
+    return place == t->places.count;
+}
+
+/* Takes a line whose numbers are `numbers`, which lie at their place or beyond. */
+static bl_status take_plain_line(table *t, int64_t i, const double *numbers)
+{
+    const bl_reading *reading = t->reading;
+    bl_raw *raw = reading->raw;
+    bl_text *text = &t->csv.text;
+    text->rest.first = t->lines[i + 1].text.first;
+    if (!BL_PUSH(reading->pool, raw->lines, ++text->line))
+        return bl_reading_no_memory(reading);
+    if (numbers != t->numbers.items + t->numbers.count)
+        memmove(t->numbers.items + t->numbers.count, numbers,
+                (size_t)t->places.count * sizeof *numbers);
+    t->numbers.count += t->places.count;
+    for (int64_t k = 0; k < t->texts.count; k++)
+        BL_TRY(bl_add_cell(reading, &raw->columns[t->texts.items[k]],
+                           t->line_texts[i * t->texts.count + k]));
+    return BL_OK;
+}
+
+/* The threads cut the next lines and read their numbers. Their texts are then taken in order. */
+static bl_status read_batch(table *t, int64_t most)
+{
+    const bl_raw *raw = t->reading->raw;
+    int64_t count = 0;
+    bl_text ahead = t->csv.text;
+    while (count < most && count < batch_lines(raw) && bl_text_line(&ahead, &t->lines[count].text))
+        count++;
+    t->lines[count].text.first = ahead.rest.first;
+    if (!BL_RESERVE(t->reading->pool, t->numbers, count * t->places.count + 1))
+        return bl_reading_no_memory(t->reading);
+    double *numbers = t->numbers.items + t->numbers.count;
+#pragma omp parallel for if (count == batch_lines(raw))
+    for (int64_t i = 0; i < count; i++)
+        t->lines[i].plain =
+            read_ahead(t, i, t->thread_cells + omp_get_thread_num() * (raw->column_count + APART),
+                       numbers + i * t->places.count);
+    for (int64_t i = 0; i < count; i++) {
+        if (t->lines[i].text.first != t->csv.text.rest.first)
+            continue; /* bl_csv_next has taken it with an earlier one */
+        if (t->lines[i].plain) {
+            BL_TRY(take_plain_line(t, i, numbers + i * t->places.count));
+            continue;
+        }
+        BL_TRY(bl_csv_next(&t->csv, t->reading->err));
+        if (t->csv.filled)
+            BL_TRY(read_row(t));
     }
     return BL_OK;
 }
@@ -124,82 +204,11 @@ static bl_status read_rows(table *t, bl_text start, int64_t most)
     t->csv.text = start;
     t->again = false;
     t->numbers.count = raw->lines.count = 0;
-    while (raw->lines.count < most) {
-        BL_TRY(bl_csv_next(&t->csv, t->reading->err));
-        if (!t->csv.filled)
-            break;
-        BL_TRY(read_row(t));
-    }
+    while (raw->lines.count < most && bl_span_size(t->csv.text.rest) > 0)
+        BL_TRY(read_batch(t, most - raw->lines.count));
     raw->matrix.rows = raw->lines.count;
     raw->matrix.values = t->numbers.items;
     return BL_OK;
-}
-
-typedef enum { NUMBER, WORD, MISREAD, MISSING, CELL_KINDS } cell_kind;
-
-static cell_kind kind_of(bl_span cell, bool decimal_comma)
-{
-    double value;
-    if (read_number(cell, decimal_comma, &value))
-        return isnan(value) ? MISSING : NUMBER;
-    if (bl_cell_date(cell, BL_ORDER_UNKNOWN, &value))
-        return NUMBER;
-    return bl_cell_number(cell, false, &value) || bl_cell_number(cell, true, &value) ? MISREAD
-                                                                                     : WORD;
-}
-
-/* A column of numbers with a few words in it has a fault, and must not pass for categories. */
-static bl_status refuse_stray_words(const bl_reading *reading, const bl_raw_column *column)
-{
-    const bl_raw *raw = reading->raw;
-    uint8_t *kinds = BL_NEW(reading->pool, uint8_t, bl_dictionary_size(&column->texts));
-    if (!kinds)
-        return bl_reading_no_memory(reading);
-    int64_t distinct[CELL_KINDS] = {0}, cells[CELL_KINDS] = {0}, stray = -1;
-    const int64_t texts = bl_dictionary_size(&column->texts);
-#pragma omp parallel for reduction(+ : distinct) if (texts > BL_MANY_CELLS)
-    for (int64_t code = 0; code < texts; code++) {
-        kinds[code] = kind_of(bl_dictionary_text(&column->texts, code), raw->decimal_comma);
-        distinct[kinds[code]]++;
-    }
-    for (int64_t i = raw->matrix.rows - 1; i >= 0; i--) {
-        const cell_kind kind = kinds[column->codes.items[i]];
-        cells[kind]++;
-        stray = kind == WORD || kind == MISREAD ? i : stray;
-    }
-    bl_pool_drop(reading->pool, kinds);
-    const bool measured = distinct[NUMBER] > FEW_CATEGORIES &&
-                          (distinct[WORD] <= 3 || cells[NUMBER] >= 9 * cells[WORD]);
-    const bool lone_word = cells[WORD] == 1 && cells[NUMBER] >= 2;
-    if (stray >= 0 && (!cells[WORD] || measured || lone_word))
-        return fail_not_number(reading, column, stray, bl_span_of(bl_raw_cell(column, stray)));
-    return BL_OK;
-}
-
-/* Many numbers that all have one unit are no categories, and are read again as numbers. */
-static bl_status find_unit(table *t, bl_raw_column *column)
-{
-    const bl_dictionary *texts = &column->texts;
-    if (column->role != BL_ROLE_CATEGORY || column->unit ||
-        bl_dictionary_size(texts) <= FEW_CATEGORIES)
-        return BL_OK;
-    bl_span unit = {0};
-    for (int64_t code = 0; code < bl_dictionary_size(texts); code++) {
-        const bl_span text = bl_dictionary_text(texts, code);
-        double value;
-        if (bl_cell_is_missing(text))
-            continue;
-        const bl_span own = bl_cell_unit(text, t->reading->raw->decimal_comma, &value);
-        if (!bl_span_size(own) || (unit.first && !bl_span_equal(own, unit)))
-            return BL_OK;
-        unit = own;
-    }
-    if (!unit.first)
-        return BL_OK;
-    column->role = BL_ROLE_NUMBER;
-    column->unit = bl_pool_printf(t->reading->pool, "%s", unit.first);
-    t->again = true;
-    return column->unit ? BL_OK : bl_reading_no_memory(t->reading);
 }
 
 static bl_status read_header(table *t, const bl_csv_layout *layout)
@@ -236,13 +245,22 @@ bl_status bl_table_read(const bl_reading *reading, bl_text text)
     table t = {reading,
                {.pool = reading->pool, .text = layout.start, .delimiter = layout.delimiter}};
     BL_TRY(read_header(&t, &layout));
+    t.lines = BL_NEW(reading->pool, line_ahead, batch_lines(raw) + 1);
+    t.line_texts = BL_NEW(reading->pool, bl_span, batch_lines(raw) * raw->column_count);
+    t.thread_cells =
+        BL_NEW(reading->pool, bl_span, omp_get_max_threads() * (raw->column_count + APART));
+    if (!t.lines || !t.line_texts || !t.thread_cells)
+        return bl_reading_no_memory(reading);
     const bl_text start = t.csv.text;
     BL_TRY(read_rows(&t, start, TRIAL_ROWS));
     do {
         BL_TRY(read_rows(&t, start, INT64_MAX));
         const bool complete = !t.again && !reading->options->like;
         for (int64_t c = 0; complete && c < raw->column_count; c++)
-            BL_TRY(find_unit(&t, &raw->columns[c]));
+            if (raw->columns[c].role == BL_ROLE_CATEGORY) {
+                BL_TRY(bl_find_unit(reading, &raw->columns[c]));
+                t.again |= raw->columns[c].role == BL_ROLE_NUMBER;
+            }
     } while (t.again);
     for (const bl_raw_column *column = raw->columns; column < raw->columns + raw->column_count;
          column++)
@@ -254,6 +272,6 @@ bl_status bl_table_read(const bl_reading *reading, bl_text text)
                                column->name);
     for (int64_t c = 0; c < raw->column_count && !reading->options->like; c++)
         if (raw->columns[c].role == BL_ROLE_CATEGORY || raw->columns[c].role == BL_ROLE_LABEL)
-            BL_TRY(refuse_stray_words(reading, &raw->columns[c]));
+            BL_TRY(bl_refuse_stray_words(reading, &raw->columns[c]));
     return BL_OK;
 }
