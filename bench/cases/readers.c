@@ -2,11 +2,14 @@
 #include "harness/files.h"
 #include "math/random.h"
 
+#include <stdlib.h>
+#include <sys/stat.h>
+
 typedef struct {
     const char *label;
     bench_line *write_row;
     int64_t rows;
-} text_job;
+} made_file;
 
 static const bl_stream stream = {1, BL_PURPOSE('r', 'e', 'a', 'd')};
 
@@ -49,6 +52,32 @@ static void write_libsvm(FILE *file, uint64_t row, const void *context)
     fputc('\n', file);
 }
 
+/* Eight entries a row, the last of them its label. */
+static void write_market(FILE *file, uint64_t row, const void *context)
+{
+    const int rows = (int)((const made_file *)context)->rows;
+    if (row == 0)
+        fprintf(file, "%%%%MatrixMarket matrix coordinate real general\n%d 42001 %d\n", rows,
+                8 * rows);
+    for (uint64_t j = 0; j < 7; j++)
+        fprintf(file, "%d %d %.4f\n", (int)row + 1,
+                (int)(6000 * j + 1 + (uint64_t)bl_random_below(stream, row, j, 6000)),
+                bl_random_uniform(stream, row, 8 + j));
+    fprintf(file, "%d 42001 %d\n", (int)row + 1, (int)(row % 3));
+}
+
+/* Twenty floats and a label. */
+static void write_npy(FILE *file, uint64_t row, const void *context)
+{
+    if (row == 0)
+        fprintf(file,
+                "\x93NUMPY%c%c%c%c{'descr': '<f4', 'fortran_order': False, 'shape': (%9d, 21)}  \n",
+                1, 0, 69, 0, (int)((const made_file *)context)->rows);
+    for (uint64_t j = 0; j <= 20; j++)
+        fwrite(&(float){j < 20 ? (float)bl_random_uniform(stream, row, j) : (float)(row % 3)},
+               sizeof(float), 1, file);
+}
+
 static bl_status parse(void *path, int64_t times, bl_error *err)
 {
     for (int64_t i = 0; i < times; i++) {
@@ -73,30 +102,36 @@ static bl_status load(void *request, int64_t times, bl_error *err)
     return BL_OK;
 }
 
-static bl_status time_text(bench_context *bench, const text_job *job, bl_error *err)
+/* The floor reads the file and writes as much, which no parser of text comes near. */
+static bl_status time_file(bench_context *bench, const made_file *job, bl_error *err)
 {
-    const char *parsing = bl_pool_printf(&bench->pool, "%s/parse", job->label);
-    const char *loading = bl_pool_printf(&bench->pool, "%s/load", job->label);
+    const char *name = bl_pool_printf(&bench->pool, "%s-%d-rows", job->label, (int)job->rows);
+    const char *parsing = bl_pool_printf(&bench->pool, "%s/parse", name);
+    const char *loading = bl_pool_printf(&bench->pool, "%s/load", name);
     if (!parsing || !loading)
         return bl_pool_fail(&bench->pool, "a label", err);
     if (!bench_wants(bench, parsing) && !bench_wants(bench, loading))
         return BL_OK;
     const char *path;
-    BL_TRY(bench_write(bench, job->label, job->write_row, NULL, job->rows, &path, err));
+    struct stat facts = {0};
+    BL_TRY(bench_write(bench, name, job->write_row, job, job->rows, &path, err));
+    stat(path, &facts);
+    const bench_work work = {.read = (double)facts.st_size, .written = (double)facts.st_size};
     bl_corpus_request request = {path, .task = BL_TASK_GUESS};
-    BL_TRY(bench_call(bench, parsing, parse, (void *)path, (bench_work){0}, err));
-    return bench_call(bench, loading, load, &request, (bench_work){0}, err);
+    BL_TRY(bench_call(bench, parsing, parse, (void *)path, work, err));
+    return bench_call(bench, loading, load, &request, work, err);
 }
 
-BENCH_CASE(text, "read/text")
+BENCH_CASE(made, "read/made")
 {
-    static const text_job jobs[] = {{"decimals-1e5-rows-10MB", write_decimals, 100000},
-                                    {"decimals-1e6-rows-98MB", write_decimals, 1000000},
-                                    {"pixels-3e4-rows-55MB", write_pixels, 30000},
-                                    {"records-1e6-rows-43MB", write_records, 1000000},
-                                    {"libsvm-1e6-rows-104MB", write_libsvm, 1000000}};
-    for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++)
-        BL_TRY(time_text(bench, &jobs[i], err));
+    static const made_file jobs[] = {
+        {"decimals", write_decimals, 1000000}, {"pixels", write_pixels, 30000},
+        {"records", write_records, 1000000},   {"libsvm", write_libsvm, 1000000},
+        {"market", write_market, 1000000},     {"npy", write_npy, 1000000}};
+    for (const made_file *job = jobs; job < jobs + sizeof jobs / sizeof *jobs; job++) {
+        BL_TRY(time_file(bench, &(made_file){job->label, job->write_row, job->rows / 1000}, err));
+        BL_TRY(time_file(bench, job, err));
+    }
     return BL_OK;
 }
 
@@ -110,4 +145,11 @@ BENCH_CASE(named, "read/named")
             BL_TRY(bench_call(bench, set->name, load, &(bl_corpus_request){set->name},
                               (bench_work){0}, err));
     return BL_OK;
+}
+
+/* For bench/compare, whose peers read the same file. */
+BENCH_CASE(given, "read/file")
+{
+    const char *path = getenv("BILEVEL_BENCH_FILE");
+    return path ? bench_call(bench, "parse", parse, (void *)path, (bench_work){0}, err) : BL_OK;
 }

@@ -84,6 +84,13 @@ def wide(seed: int, *, classifies: bool, informative: int) -> Labelled:
     return Labelled(rows, labels, classifies)
 
 
+def square(seed: int) -> Labelled:
+    """Draw 1,000 rows of 100 normal features, all of which matter, for a tenth to train on."""
+    random = np.random.default_rng(seed)
+    rows = random.normal(size=(1000, 100))
+    return Labelled(rows, rows @ random.normal(size=100) + random.normal(size=1000), False)
+
+
 # Each takes a seed, and comes with the share of its rows that train.
 SETS: dict[str, tuple[Callable[[int], Labelled], float]] = {
     **{
@@ -96,6 +103,7 @@ SETS: dict[str, tuple[Callable[[int], Labelled], float]] = {
     "red-wine-scores": (partial(red_wine, classifies=False), 0.7),
     "wide-classes": (partial(wide, classifies=True, informative=10), 0.2),
     "wide-numbers": (partial(wide, classifies=False, informative=10), 0.2),
+    "square-numbers": (square, 0.1),
     "noise-classes": (partial(wide, classifies=True, informative=0), 0.2),
     "noise-numbers": (partial(wide, classifies=False, informative=0), 0.2),
 }
