@@ -36,46 +36,48 @@ static bl_status transfer(const char *url, FILE *file, bl_error *err)
     return BL_OK;
 }
 
-static bl_status check_sum(const char *path, const char *sum, bl_error *err)
+static bl_status check_sum(const char *bytes, size_t size, const char *sum, bl_error *err)
 {
     char found[SHA256_DIGEST_STRING_LENGTH];
-    const bool md5 = strlen(sum) == MD5_DIGEST_STRING_LENGTH - 1;
-    if (!(md5 ? MD5File(path, found) : SHA256File(path, found)))
-        return bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
+    if (strlen(sum) == MD5_DIGEST_STRING_LENGTH - 1)
+        MD5Data((const uint8_t *)bytes, size, found);
+    else
+        SHA256Data((const uint8_t *)bytes, size, found);
     if (strcmp(found, sum) != 0)
         return bl_fail(err, BL_ERR_DATA, "its checksum is %s, not the published %s", found, sum);
     return BL_OK;
 }
 
-static bl_status fill(int descriptor, const char *url, bl_error *err)
+/* Under a name of its own at first, since several processes may fetch one set at once. */
+static bl_status save(const char *bytes, size_t size, const char *folder, const char *path,
+                      bl_error *err)
 {
-    FILE *file = fdopen(descriptor, "wb");
-    if (!file) {
-        close(descriptor);
-        return bl_fail(err, BL_ERR_MEMORY, "no memory");
-    }
-    const bl_status status = transfer(url, file, err);
-    if (fclose(file) != 0 && status == BL_OK)
-        return bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
+    char own[32];
+    snprintf(own, sizeof own, ".download-%d", (int)gettid());
+    BL_TRY(bl_output_write(folder, own, bytes, size, err));
+    if (rename(bl_path_in(folder, own).text, path) == 0)
+        return BL_OK;
+    const bl_status status = bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
+    unlink(bl_path_in(folder, own).text);
     return status;
 }
 
-/* The partial file has a name of its own, since several processes may fetch one set at once. */
+/* Into memory, so that a transfer that is cut short leaves nothing behind. */
 static bl_status store(const char *url, const char *sum, const char *folder, const char *path,
                        bl_error *err)
 {
     BL_TRY(bl_make_folder(folder, err));
-    bl_path partial = bl_path_in(folder, ".download-XXXXXX");
-    const int descriptor = mkstemp(partial.text);
-    if (descriptor < 0)
-        return bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
-    bl_status status = fill(descriptor, url, err);
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *memory = open_memstream(&bytes, &size);
+    bl_status status = memory ? transfer(url, memory, err) : BL_OK;
+    if (!memory || fclose(memory) != 0)
+        status = bl_fail(err, BL_ERR_MEMORY, "no memory");
     if (status == BL_OK)
-        status = check_sum(partial.text, sum, err);
-    if (status == BL_OK && rename(partial.text, path) != 0)
-        status = bl_fail(err, BL_ERR_IO, "%s", strerror(errno));
-    if (status != BL_OK)
-        unlink(partial.text);
+        status = check_sum(bytes, size, sum, err);
+    if (status == BL_OK)
+        status = save(bytes, size, folder, path, err);
+    free(bytes);
     return status;
 }
 
