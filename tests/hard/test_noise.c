@@ -32,6 +32,51 @@ Test(device_hard_noise, samples_are_unbiased_and_a_failure_opens_nothing)
     expect_same("the mean sample", mean, sample(&p, 0), 6, 1e-14);
 }
 
+static double psi(double t)
+{
+    return t > 0.5 ? exp(1 - 1 / pow(2 * t - 1, 2)) : 0;
+}
+
+static double phi(double t)
+{
+    return sqrt(M_E * M_PI / 2) * erfc(-t / M_SQRT2);
+}
+
+static double plain_value(const double *y, int64_t links)
+{
+    const double s2 = dot_of(y, y, links), c = 1 / sqrt(1 + s2 / (230.0 * 230 * (double)links));
+    double sum = s2 / 10;
+    for (int64_t i = 0; i < links; i++) {
+        const double before = i > 0 ? c * y[i - 1] : 1;
+        sum += psi(-before) * phi(-c * y[i]) - psi(before) * phi(c * y[i]);
+    }
+    return sum / 155;
+}
+
+/* Flat stretches are skipped, so open links stand alone, and at the ends of wides and tiles. */
+Test(device_hard_noise, a_long_and_mostly_flat_chain_has_the_plain_value_and_slope)
+{
+    enum { LINKS = BL_NOISY_TILE + 37 };
+    const int64_t open[] = {15, 32, 700, BL_NOISY_TILE - 1, LINKS - 1};
+    probe p = probe_of(test_problem("{problem: {name: chain-stochastic, T: %d}}", LINKS));
+    double *y = random_entries(LINKS, 0.2, 1);
+    for (int k = 0; k < 5; k++)
+        y[open[k]] = k % 2 ? -1.3 : 0.9;
+    probe_move(&p, NULL, y, NULL);
+    const probe_answer f = probe_gradient(&p, 1, 0);
+    expect_same("f", &f.value, &(double){plain_value(y, LINKS)}, 1, 1e-13);
+    for (int k = 0; k < 15; k++) {
+        const int64_t i = bl_min_int(open[k / 3] + k % 3 - 1, LINKS - 1);
+        const double was = y[i], h = 1e-5;
+        y[i] = was + h;
+        const double ahead = plain_value(y, LINKS);
+        y[i] = was - h;
+        cr_expect_float_eq(f.y[i], (ahead - plain_value(y, LINKS)) / (2 * h), 1e-9, "link %d",
+                           (int)i);
+        y[i] = was;
+    }
+}
+
 Test(hard_noise, a_batch_is_binomial)
 {
     enum { BATCH = 40, DRAWS = 2000 };

@@ -19,6 +19,21 @@ BL_FUSED_FUNCTION wide matrix_load(const real *from, int64_t available)
     return available >= BL_WIDE ? wide_load(from) : wide_load_part(from, available);
 }
 
+/* The wide from entry `first` on, with `outside` where that lies before 0 or from `length` on. */
+BL_FUSED_FUNCTION wide matrix_load_within(const real *vector, int64_t first, int64_t length,
+                                          wide outside)
+{
+    if (first >= 0 && first + BL_WIDE <= length)
+        return wide_load(vector + first);
+    if (first + BL_WIDE <= 0 || first >= length)
+        return outside;
+    real lanes[BL_WIDE];
+    wide_store(lanes, outside);
+    for (int64_t i = bl_max_int(first, 0); i < bl_min_int(first + BL_WIDE, length); i++)
+        lanes[i - first] = vector[i];
+    return wide_load(lanes);
+}
+
 BL_FUSED_FUNCTION void matrix_store(real *to, wide value, int64_t available)
 {
     if (available >= BL_WIDE)

@@ -97,21 +97,21 @@ typedef struct {
     double *front, *filled;
 } bl_chain_progress_args;
 
-/* The stochastic chain, at u = scale * at. */
+/* The stochastic chain, at u = scale * at. The numbers that its kernels give have a part for each
+ * tile of links. */
+enum { BL_NOISY_TILE = 4096 };
 
-/* reach[i] is i + 1 where |u_i| > 1/4, and otherwise 0. */
+/* The last i + 1 with |u_i| > 1/4, or else 0. */
 typedef struct {
     bl_vec at;
-    bl_num scale;
-    double *reach;
+    bl_num scale, reach;
 } bl_noisy_chain_reach_args;
 
-/* The sum over the links: its gradient, times `noise` from entry `reach` on, and each entry's share
- * of it. Absent outputs are skipped. */
+/* The sum over the links in `value`. Its gradient in `out`, times `noise` from entry `reach` on,
+ * and the product of that with `at` in `outward`. `value` and `out` may be absent. */
 typedef struct {
     bl_vec at, out;
-    bl_num scale, reach, noise;
-    double *shares;
+    bl_num scale, reach, noise, value, outward;
 } bl_noisy_chain_slope_args;
 
 /* Counts the successes among `batch` trials, and adds 1 to `draws`. */

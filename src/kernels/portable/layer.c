@@ -78,16 +78,8 @@ BL_FUSED_FUNCTION bool is_inside(const bl_layer *layer, int64_t first, int64_t c
 /* The entries `shift` further on. One that does not exist is replaced by the entry itself. */
 BL_FUSED_FUNCTION wide shifted(const real *y, place p, int64_t shift, wide self)
 {
-    const int64_t from = p.at + shift, length = p.at + p.left;
-    if (p.inside || (from >= 0 && from + BL_WIDE <= length))
-        return wide_load(y + from);
-    if (from + BL_WIDE <= 0 || from >= length)
-        return self;
-    real lanes[BL_WIDE];
-    wide_store(lanes, self);
-    for (int64_t i = bl_max_int(from, 0); i < bl_min_int(from + BL_WIDE, length); i++)
-        lanes[i - from] = y[i];
-    return wide_load(lanes);
+    return p.inside ? wide_load(y + p.at + shift)
+                    : matrix_load_within(y, p.at + shift, p.at + p.left, self);
 }
 
 BL_FUSED_FUNCTION wide laplacian(const real *links, int64_t columns, const real *y, place p)
@@ -120,8 +112,10 @@ BL_FUSED_FUNCTION entries moved_to(const bl_layer *layer, entries e, const void 
 BL_FUSED_FUNCTION void fit(const bl_layer *layer, bl_vec x, int64_t first,
                            wide fitted[BL_PIECE_WIDES])
 {
-    matrix_blend(matrix_block(layer->a, x.data ? layer->a.rows : 0, 0), (const real *)x.data, first,
-                 fitted);
+    if (x.data)
+        matrix_blend(matrix_block(layer->a, layer->a.rows, 0), (const real *)x.data, first, fitted);
+    for (int w = 0; w < BL_PIECE_WIDES && !x.data; w++)
+        fitted[w] = wide_of(0);
 }
 
 static int64_t tiles_of(const bl_layer *layer)

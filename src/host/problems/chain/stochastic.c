@@ -40,7 +40,7 @@ typedef struct {
     bl_chain_sizing sizing;
     bl_matrix frame;
     bl_vec u, slope, pull; /* the frame's coordinates, the links' gradient in them, and in y's */
-    bl_num shares;
+    bl_vec solved;         /* y*(x), in an inner solve */
     bl_num draws, successes;
     bl_num total_successes; /* among the samples that went into gradients of f */
 } stochastic_chain;
@@ -52,22 +52,39 @@ typedef struct {
     bl_vec pull;
 } upper_answer;
 
+static bl_num by_tile(bl_plan *plan, bl_vec along)
+{
+    return bl_number(plan, bl_div_up(along.length, BL_NOISY_TILE), 0);
+}
+
+static bl_num joined(bl_plan *plan, bl_total_op op, bl_num parts)
+{
+    return parts.rows > 1 ? bl_total(plan, op, parts) : parts;
+}
+
 /* `shrink` turns `along` into u. A batch of 0 is the exact gradient. */
-static void record_links(bl_problem *problem, bl_vec along, bl_num shrink, int64_t batch,
-                         bool slope, bool value)
+static bl_noisy_chain_slope_args record_links(bl_problem *problem, bl_vec along, bl_num shrink,
+                                              int64_t batch, bool slope, bool value)
 {
     const stochastic_chain *self = problem->self;
     bl_plan *plan = problem->plan;
-    bl_num reach = bl_const(0), noise = bl_const(1);
+    bl_noisy_chain_slope_args links = {along, .scale = shrink, .noise = bl_const(1)};
     if (slope && batch > 0) {
         bl_assign(plan, self->total_successes,
                   bl_add(plan, self->total_successes, self->successes));
-        BL_RECORD(plan, noisy_chain_reach, along, shrink, self->shares.data);
-        reach = bl_scalar(plan, BL_COPY, bl_total(plan, BL_TOTAL_MAX, self->shares), reach);
-        noise = bl_scaled(1 / ((double)batch * self->options.prob), self->successes);
+        const bl_num reach = by_tile(plan, along);
+        BL_RECORD(plan, noisy_chain_reach, along, shrink, reach);
+        links.reach = joined(plan, BL_TOTAL_MAX, reach);
+        links.noise = bl_scaled(1 / ((double)batch * self->options.prob), self->successes);
     }
-    BL_RECORD(plan, noisy_chain_slope, along, slope ? self->slope : (bl_vec){0}, shrink, reach,
-              noise, value ? self->shares.data : NULL);
+    if (slope) {
+        links.out = self->slope;
+        links.outward = by_tile(plan, along);
+    }
+    if (value)
+        links.value = by_tile(plan, along);
+    BL_RECORD_ARGS(plan, noisy_chain_slope, &links);
+    return links;
 }
 
 static upper_answer upper(bl_problem *problem, double stretch, bl_vec vec, int64_t batch,
@@ -83,16 +100,16 @@ static upper_answer upper(bl_problem *problem, double stretch, bl_vec vec, int64
         bl_divide(plan, bl_const(1), bl_add(plan, bl_const(1), bl_scaled(per_radius2, s2)));
     const bl_num c = bl_sqrt(plan, c2);
     const bl_vec along = o->rotate ? bl_multiply_matrix(plan, self->u, self->frame, vec) : vec;
-    record_links(problem, along, bl_scaled(to_s, c), batch, slope, value);
+    const bl_noisy_chain_slope_args links =
+        record_links(problem, along, bl_scaled(to_s, c), batch, slope, value);
 
     upper_answer answer = {.along_pull = bl_scaled(size, c), .pull = self->slope};
     if (value)
-        answer.value =
-            bl_scaled(size * o->beta,
-                      bl_add(plan, bl_scaled(0.1, s2), bl_total(plan, BL_TOTAL_SUM, self->shares)));
+        answer.value = bl_scaled(size * o->beta, bl_add(plan, bl_scaled(0.1, s2),
+                                                        joined(plan, BL_TOTAL_SUM, links.value)));
     if (!slope)
         return answer;
-    const bl_num outward = bl_scaled(to_s * per_radius2, bl_dot(plan, along, self->slope));
+    const bl_num outward = bl_scaled(to_s * per_radius2, joined(plan, BL_TOTAL_SUM, links.outward));
     const bl_num bend = bl_multiply(plan, bl_multiply(plan, c, c2), outward);
     answer.along_point = bl_scaled(size * to_s, bl_subtract(plan, bl_const(0.2), bend));
     if (o->rotate)
@@ -147,6 +164,21 @@ static void second(bl_problem *problem, bl_point at, bl_vec hvp, bl_vec cross)
         bl_combine(problem->plan, cross, BL_SUM(bl_less(bl_const(constants->l_f), at.v)));
 }
 
+/* Without f, each entry of y only moves towards its own answer, as those of a layer do. */
+static bool descend(bl_problem *problem, bl_vec x, const bl_lane *lanes, int count, int64_t steps)
+{
+    stochastic_chain *self = problem->self;
+    if (count > 1 || !bl_is_zero(lanes->f) || steps < 2)
+        return false;
+    if (self->solved.rows == 0)
+        self->solved = bl_problem_vector(problem, BL_SPACE_Y, 1);
+    bl_combine(problem->plan, self->solved, BL_SUM(bl_times(bl_const(self->options.kappa), x)));
+    BL_RECORD(problem->plan, layer_descend,
+              {.g = {.anchor = problem->constants.mu_y}, .b = self->solved}, .lanes = {*lanes},
+              .count = 1, .steps = steps);
+    return true;
+}
+
 static void resample(bl_problem *problem)
 {
     const stochastic_chain *self = problem->self;
@@ -191,6 +223,7 @@ static void measure(bl_problem *problem, bl_point at, bl_metrics *metrics)
 
 static const bl_problem_ops ops = {.gradient = gradient,
                                    .second = second,
+                                   .descend = descend,
                                    .resample = resample,
                                    .samples = samples,
                                    .exact = exact,
@@ -294,7 +327,6 @@ static bl_status open_chain(bl_problem *problem, bl_error *err)
     bl_plan *plan = problem->plan;
     BL_TRY(bl_chain_check_memory(&self->sizing, plan, err));
     self->slope = bl_vector(plan, 1, self->options.T);
-    self->shares = bl_number(plan, self->options.T, 0);
     self->draws = bl_keep_number(plan, "chain_draws", bl_number(plan, 1, 0));
     self->successes = bl_keep_number(plan, "chain_last_successes", bl_number(plan, 1, 0));
     self->total_successes = bl_keep_number(plan, "chain_successes", bl_number(plan, 1, 0));
