@@ -108,9 +108,14 @@ Test(device_hard_descend, takes_the_plain_steps_on_the_other_instances)
                               "meta-regression, tasks: 2, d: 9, n_fit: 2, n_val: 1",
                               "actor-critic, states: 5, actions: 3",
                               "actor-critic, states: 17, actions: 3, d: 35",
-                              "chain-stochastic, kappa: 3, T: 37"};
+                              "chain-stochastic, kappa: 3, T: 37",
+                              "chain-stochastic, kappa: 2, T: 5, rotate: random"};
     for (size_t i = 0; i < sizeof sections / sizeof *sections; i++)
         expect_plain_descent(sections[i], 1 + (int)i % 4);
+    expect_plain_descent(
+        "meta-learning, ways: 2, hidden: 2, given: {x0: [0, 0, 0, 0], support: [[[[1], [2]]]], "
+        "query: [[[[-1], [3]]]], test: [[[[0], [1]]]]}",
+        3);
 }
 
 Test(hard_descend, takes_the_plain_steps_on_a_grid_that_threads_share)

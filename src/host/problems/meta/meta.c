@@ -32,6 +32,7 @@ static void gradient(bl_problem *problem, const bl_gradient_call *call)
     args.f = args.f_in_y = call->f;
     args.g = args.g_in_x = call->g;
     args.value = call->value;
+    args.has_phi = call->again;
     BL_RECORD_ARGS(problem->plan, meta, &args);
 }
 
