@@ -6,7 +6,7 @@
 #include <string.h>
 
 #define COUNTED_SECONDS 0.02
-enum { COUNTED_STEPS = 1024 };
+enum { FEWEST_STEPS = 8, COUNTED_STEPS = 1024 };
 
 static bl_status advance(void *context, int64_t times, bl_error *err)
 {
@@ -92,6 +92,14 @@ static bench_work counted_work(const bl_run *run, bench_unit_work unit, double s
     return work;
 }
 
+static double calls_of(const bl_run *run)
+{
+    const bl_cost *cost = bl_plan_cost(run->plan);
+    return cost->gradient_calls + cost->hvp_calls;
+}
+
+/* Steps need not be alike, so batches are compared by their time for a call. The best one sets the
+ * pace, since a single stall can be longer than all the rest. */
 static bl_status time_first_steps(bench_context *bench, const char *label, bl_run *run,
                                   bench_unit_work unit, bl_error *err)
 {
@@ -99,12 +107,18 @@ static bl_status time_first_steps(bench_context *bench, const char *label, bl_ru
     const int64_t first = run->step;
     *bl_plan_cost(run->plan) = (bl_cost){0};
     run->seconds = 0;
-    while (run->seconds < COUNTED_SECONDS && run->step < COUNTED_STEPS && !run->solver.converged)
+    double per_call = INFINITY;
+    while (run->seconds < COUNTED_SECONDS * (run->step < FEWEST_STEPS ? 10 : 1) &&
+           run->step < COUNTED_STEPS && !run->solver.converged) {
+        const double seconds = run->seconds, calls = calls_of(run);
         BL_TRY(bl_run_advance(run, run->step, err));
-    const double steps = (double)(run->step - first);
-    if (steps == 0)
+        per_call = fmin(per_call, (run->seconds - seconds) / (calls_of(run) - calls));
+    }
+    if (!isfinite(per_call))
         return BL_OK;
-    return bench_add_row(bench, label, run->seconds / steps, counted_work(run, unit, steps), err);
+    const double steps = (double)(run->step - first);
+    return bench_add_row(bench, label, per_call * calls_of(run) / steps,
+                         counted_work(run, unit, steps), err);
 }
 
 bl_status bench_counted_steps(bench_context *bench, const char *label, const char *config,
