@@ -1,6 +1,6 @@
 /* Random graphs, each in time linear in its edges. */
 #include "math/random.h"
-#include "network/topology.h"
+#include "network/families.h"
 
 typedef struct {
     bl_stream stream;

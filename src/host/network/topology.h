@@ -18,14 +18,3 @@ typedef struct {
 /* The graph lives in `pool`, which must be empty. */
 bl_status bl_topology_graph(bl_pool *pool, const bl_network_settings *settings, uint64_t seed,
                             bl_graph *out, bl_error *err);
-
-/* The random families. Each adds to a list that knows its number of nodes, and `attempt` picks one
- * of many independent graphs. */
-
-typedef struct {
-    uint64_t seed, attempt;
-} bl_graph_draw;
-
-void bl_draw_erdos_renyi(bl_edge_list *list, bl_graph_draw draw, double prob);
-void bl_draw_regular(bl_edge_list *list, bl_graph_draw draw, int64_t degree);
-void bl_draw_small_world(bl_edge_list *list, bl_graph_draw draw, int64_t degree, double rewire);
