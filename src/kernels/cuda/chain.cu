@@ -153,10 +153,17 @@ static __global__ void __launch_bounds__(THREADS) advance_kernel(BL_ARGS(chain_r
         put_back(&round, span, at, &held[i]);
 }
 
+/* On a multiprocessor. Turing's holds only two. */
+#if __CUDA_ARCH__ >= 800 && BL_REAL_BITS == 32
+enum { LONE_BLOCKS = 3 };
+#else
+enum { LONE_BLOCKS = 2 };
+#endif
+
 /* A solve of one step on a long chain must keep up with memory, which leaves it some 80
  * instructions an entry. So a thread takes four strands of one slot, and one thread works out what
  * all share. */
-static __global__ void __launch_bounds__(THREADS, sizeof(real) == 4 ? 3 : 2)
+static __global__ void __launch_bounds__(THREADS, LONE_BLOCKS)
     lone_step_kernel(BL_ARGS(chain_round) round)
 {
     enum { SLOT_QUADS = BL_CHAIN_STRANDS / QUAD };

@@ -355,7 +355,7 @@ BL_DEVICE_FUNCTION void feature_panel(const bl_sparse_pass_args &args, real *scr
 
 /* A block takes THREADS features of one agent, panel and channel. The most frequent features come
  * first, so that the blocks that take longest start first. */
-static __global__ void __launch_bounds__(THREADS)
+static __global__ void __launch_bounds__(THREADS, 3)
     backward_by_rows(BL_ARGS(bl_sparse_pass_args) args, real *scratch, unsigned panels)
 {
     __shared__ meetings met;
