@@ -76,9 +76,11 @@ static bl_status find_crossover(bench_context *bench, family job, bl_error *err)
         BL_TRY(time_size(bench, job, size, &work, &gains, err));
         crossover = gains ? fmin(crossover, work) : INFINITY;
     }
-    if (bench->device.kind == BL_CUDA)
-        printf("%s: the GPU is the faster from work=%.1e on; auto takes it from %.1e\n", job.label,
+    if (isfinite(crossover))
+        printf("%s: the GPU wins from work=%.1e on; auto takes it from %.1e\n", job.label,
                crossover, BL_GPU_WORK);
+    else if (bench->device.kind == BL_CUDA)
+        printf("%s: the GPU loses even the largest\n", job.label);
     return BL_OK;
 }
 
