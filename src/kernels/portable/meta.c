@@ -18,13 +18,12 @@ BL_DEVICE_FUNCTION tile empty_tile(void)
     return sums;
 }
 
+/* In this order the tile, the row and one entry of the column fit in AVX2's sixteen registers. */
 BL_DEVICE_FUNCTION void add_outer_product(tile *sums, const real *column, const real *row)
 {
-    for (int64_t w = 0; w < WIDES; w++) {
-        const wide units = wide_load(row + w * BL_WIDE);
-        for (int r = 0; r < ROWS; r++)
-            sums->at[r][w] += column[r] * units;
-    }
+    for (int r = 0; r < ROWS; r++)
+        for (int64_t w = 0; w < WIDES; w++)
+            sums->at[r][w] += column[r] * wide_load(row + w * BL_WIDE);
 }
 
 BL_INLINE int64_t samples_per_task(const bl_meta_args *args)
