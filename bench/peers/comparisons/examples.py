@@ -4,7 +4,7 @@ Both inner solves go as one batch of two, on g + upper * f, and derivatives are 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -23,13 +23,17 @@ Slope = Callable[[Array], Array]
 
 @dataclass(frozen=True)
 class Example:
-    """A problem's options and arrays. `slopes` gives the gradients in x and y at a fixed x."""
+    """A problem's options and arrays. `slopes` gives the gradients in x and y at a fixed x.
+
+    `derived` holds what a peer works out from the arrays once, before it is timed.
+    """
 
     options: dict[str, Any]
     data: dict[str, Numbers]
     x_shape: tuple[int, ...]
     y_shape: tuple[int, ...]
     slopes: Callable[[Library, Data, Array, Array], tuple[Slope, Slope]]
+    derived: dict[str, Numbers] = field(default_factory=dict)
 
 
 def draw(**shapes: tuple[int, ...]) -> dict[str, Numbers]:
@@ -49,8 +53,9 @@ def stackelberg(n: int, d: int) -> Example:
             lambda y: scale * y + offset,
         )
 
-    data = draw(A=(n, d), b=(n,)) | {"weights": np.logspace(0, 2, n)}
-    return Example({"name": "stackelberg", "n": n, "d": d}, data, (d,), (n,), slopes)
+    options = {"name": "stackelberg", "n": n, "d": d}
+    derived = {"weights": np.logspace(0, 2, n)}
+    return Example(options, draw(A=(n, d), b=(n,)), (d,), (n,), slopes, derived)
 
 
 def graph_energy(side: int, d: int) -> Example:
@@ -77,18 +82,24 @@ def meta_regression(tasks: int, d: int, fit: int, val: int) -> Example:
     """Give the ridge regressions."""
 
     def slopes(library: Library, data: Data, x: Array, upper: Array) -> tuple[Slope, Slope]:
-        def regress(rows: Array, targets: Array, y: Array) -> Array:
-            return ((y.swapaxes(0, 1) @ rows.mT - targets[:, None]) @ rows).swapaxes(0, 1)
+        share = upper[..., None] / tasks
+        offset = data["Ab"] + share * data["Ce"] + x
 
         def in_y(y: Array) -> Array:
-            scored = upper[..., None] / tasks * regress(data["C"], data["e"], y)
-            return regress(data["A"], data["b"], y) + y - x + scored
+            both = (y.swapaxes(0, 1) @ data["grams"]).swapaxes(0, 1)
+            return both[..., :d] + share * both[..., d:] + y - offset
 
         return lambda y: (x - y).sum(1), in_y
 
     options = {"name": "meta-regression", "tasks": tasks, "d": d, "n_fit": fit, "n_val": val}
     data = draw(A=(tasks, fit, d), b=(tasks, fit), C=(tasks, val, d), e=(tasks, val))
-    return Example(options, data, (d,), (tasks, d), slopes)
+    a, c = data["A"], data["C"]
+    derived = {
+        "grams": np.concatenate([a.mT @ a, c.mT @ c], axis=2),
+        "Ab": np.einsum("tn,tnd->td", data["b"], a),
+        "Ce": np.einsum("tn,tnd->td", data["e"], c),
+    }
+    return Example(options, data, (d,), (tasks, d), slopes, derived)
 
 
 def actor_critic(states: int, actions: int, d: int) -> Example:
@@ -96,27 +107,37 @@ def actor_critic(states: int, actions: int, d: int) -> Example:
 
     def slopes(library: Library, data: Data, x: Array, upper: Array) -> tuple[Slope, Slope]:
         policy = library.softmax(x, 1)
+        mean = (policy[..., None] * data["Phi"].reshape(states, actions, d)).sum(1)
 
-        def both(y: Array) -> tuple[Array, Array]:
+        def criticize(y: Array) -> tuple[Array, Array, Array]:
+            values = y @ mean.T
+            weighted = (y - 0.9 * values @ data["moves"].T - data["rewards"]) @ data["gram"]
+            return values, weighted, -upper / states - 0.9 * weighted @ data["moves"]
+
+        def in_x(y: Array) -> Array:
+            values, _, weights = criticize(y)
             q = (y @ data["Phi"].T).reshape(2, states, actions)
-            values = (policy * q).sum(2)
-            error = q.reshape(2, -1) - 0.9 * values @ data["P"].T - data["R"]
-            pairs = policy * (-upper / states - 0.9 * error @ data["P"])[..., None]
-            return pairs * (q - values[..., None]), (pairs.reshape(2, -1) + error) @ data["Phi"]
+            return policy * weights[..., None] * (q - values[..., None])
 
-        return lambda y: both(y)[0], lambda y: both(y)[1]
+        def in_y(y: Array) -> Array:
+            _, weighted, weights = criticize(y)
+            return weighted + weights @ mean
+
+        return in_x, in_y
 
     data = draw(Phi=(states * actions, d), P=(states * actions, states), R=(states * actions,))
     data["P"] = abs(data["P"]) / abs(data["P"]).sum(1, keepdims=True)
     data["Phi"][:, : states + 1] = np.column_stack([data["P"], data["R"]])  # They must span these.
     options = {"name": "actor-critic", "states": states, "actions": actions, "d": d}
-    return Example(options, data, (states, actions), (d,), slopes)
+    unit = np.eye(d)  # P and R are Phi times `moves` and `rewards`.
+    gram = data["Phi"].T @ data["Phi"]
+    derived = {"gram": gram, "moves": unit[:, :states].copy(), "rewards": unit[states]}
+    return Example(options, data, (states, actions), (d,), slopes, derived)
 
 
 def ours(make: Callable[[], Example], settings: Settings) -> Measurement:
     """Time bilevel."""
     example = make()
-    arrays = {name: values for name, values in example.data.items() if name != "weights"}
     solver = {
         "name": "f2ba+",
         "inner_steps": INNER_STEPS,
@@ -125,14 +146,14 @@ def ours(make: Callable[[], Example], settings: Settings) -> Measurement:
         "outer_step": OUTER_STEP,
         "penalty": PENALTY,
     }
-    config = {"problem": example.options | given(arrays), "solver": solver}
+    config = {"problem": example.options | given(example.data), "solver": solver}
     return time_config(settings, config, CHECKED_STEPS)
 
 
 def peer(name: str, make: Callable[[], Example], settings: Settings) -> Measurement:
     """Time one library."""
     library, example = LIBRARIES[name](settings), make()
-    data = {key: library.array(values) for key, values in example.data.items()}
+    data = {key: library.array(values) for key, values in (example.data | example.derived).items()}
     upper = library.array(np.array([[0], [1 / PENALTY]]))
 
     def outer(point: tuple[Array, Array], arrays: Data) -> tuple[Array, Array]:
