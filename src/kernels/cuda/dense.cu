@@ -239,7 +239,8 @@ BL_DEVICE_FUNCTION void store_norm2(bl_num out, int64_t agent, double part)
         out.data[agent] = total;
 }
 
-/* Ends the agent's pass. add_sums(channel, first class, count, feature, sums) gives rows^T R. */
+/* Ends the agent's pass. add_sums(channel, first class, count, feature, sums) gives rows^T R.
+ * `agent` is a reference, so that it need not take registers. */
 template <int CLASSES, typename Source>
 BL_DEVICE_FUNCTION void finish_agent(const bl_linear_pass *pass, const int64_t &agent,
                                      Source add_sums)

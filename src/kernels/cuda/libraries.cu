@@ -91,7 +91,7 @@ void bl_cuda_close_libraries(bl_device *device)
     free(own);
 }
 
-/* The factors 1 and 0, which the libraries read in the type of the matrices. */
+/* With the factors 1 and 0, which the libraries read in the type of the matrices. */
 struct real_type {
     cudaDataType type;
     cublasComputeType_t compute;

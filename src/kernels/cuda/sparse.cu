@@ -1,14 +1,7 @@
-/* A pass of the linear model over sparse rows. Threads gather up to four classes of an entry with
- * one load, and a line gets a few threads, a warp or a block, by its length. Logits, and then
- * residuals, lie in the scratch by channel, place and class. */
+/* A pass of the linear model over sparse rows. A line gets a few threads, a warp or a block, by its
+ * length. */
 #include "cuda/libraries.h"
-#include "math/linear.h"
-
-enum { THREADS = 256, WARPS = THREADS / BL_WARP, PANEL = BL_SPARSE_PANEL, PACK = 4 };
-
-template <int SIZE> struct alignas(SIZE * sizeof(real) < 16 ? SIZE * sizeof(real) : 16) pack {
-    real at[SIZE];
-};
+#include "cuda/sparse_by_rows.h"
 
 /* One panel of a matrix whose lines are gathered. */
 struct source {
@@ -22,21 +15,10 @@ struct share {
     int offset, slot, slots, packs;
 };
 
-BL_DEVICE_FUNCTION int panel_width(const bl_linear_pass *pass, int64_t first)
-{
-    return (int)bl_min_int(PANEL, pass->layout.width - first);
-}
-
 BL_DEVICE_FUNCTION share share_of(int width, int size, int member, int members)
 {
     const int packs = width / size;
     return {member % packs * size, member / packs, members / packs, packs};
-}
-
-BL_DEVICE_FUNCTION real *by_place(const bl_linear_pass *pass, real *scratch, int channel,
-                                  int64_t place)
-{
-    return scratch + (channel * bl_residual_places(pass) + place) * bl_residual_width(pass);
 }
 
 template <int SIZE, int FIRST, int LAST>
@@ -108,11 +90,6 @@ BL_DEVICE_FUNCTION void join(pack<SIZE> (&sums)[BL_LANES], share mine, int membe
         else                                                            \
             function<1>(first, __VA_ARGS__);                            \
     }
-
-BL_DEVICE_FUNCTION int64_t stored_row(const bl_linear_pass *pass, int64_t place)
-{
-    return pass->rows.row ? pass->rows.row[place] : place;
-}
 
 template <int SIZE>
 BL_DEVICE_FUNCTION void row_panel(int first, const bl_sparse_pass_args &args, real *scratch,
@@ -199,25 +176,6 @@ static __global__ void __launch_bounds__(THREADS, 3)
     find_residuals(&args.pass, scratch, rows);
 }
 
-/* Ends the backward pass for the weights from `place` on. They go through registers, so that they
- * move in whole packs. */
-template <int SIZE>
-BL_DEVICE_FUNCTION void finish_pack(bl_pass_kind kind, bl_finish finish, int64_t place,
-                                    pack<SIZE> sums, real ridge)
-{
-    pack<SIZE> *in = (pack<SIZE> *)(finish.in + place), *out = (pack<SIZE> *)(finish.out + place);
-    const bool coasts = kind == BL_PASS_DESCEND && in != out;
-    pack<SIZE> look = *in, iterate = coasts ? *out : look;
-    finish.in = look.at;
-    finish.out = iterate.at;
-#pragma unroll
-    for (int i = 0; i < SIZE; i++)
-        BL_FINISH_WEIGHTS(real, wide_load, wide_store, kind, finish, i, sums.at[i], ridge);
-    if (coasts)
-        *in = look;
-    *out = iterate;
-}
-
 template <int SIZE>
 BL_DEVICE_FUNCTION void column_panel(int first, const bl_sparse_pass_args &args, real *scratch,
                                      int64_t column, bool exists, int members)
@@ -262,112 +220,13 @@ static __global__ void __launch_bounds__(THREADS)
     FOR_PANELS(&args.pass, column_panel, args, scratch, column, column < end, members)
 }
 
-/* Without the transpose, a thread takes one feature through all of an agent's rows, in batches.
- * This is where each row of a batch meets each warp's features. */
-struct meetings {
-    unsigned features[WARPS][THREADS]; /* a bit for each that the row has */
-    const real *values[WARPS][THREADS];
-};
-
-/* A thread for each row. `start` is the block's first feature. */
-BL_DEVICE_FUNCTION void find_meetings(const bl_sparse_pass_args &args, int64_t place, bool exists,
-                                      int64_t start, meetings &met)
+static void go_backward_by_columns(bl_device *device, const bl_sparse_pass_args *args)
 {
-    const int64_t *ends = exists ? args.rows.offsets + stored_row(&args.pass, place) : nullptr;
-    const int64_t last = exists ? ends[1] : 0;
-    int64_t entry = exists ? bl_first_at_least(args.rows.index, ends[0], last, start) : 0;
-    for (int warp = 0; warp < WARPS; warp++) {
-        met.values[warp][threadIdx.x] = (const real *)args.rows.value + entry;
-        unsigned features = 0;
-        for (; entry < last && args.rows.index[entry] < start + (warp + 1) * BL_WARP; entry++)
-            features |= 1U << args.rows.index[entry] % BL_WARP;
-        met.features[warp][threadIdx.x] = features;
-    }
-}
-
-/* Adds the `count` rows of a batch to this thread's sums. Rows go in groups whose loads overlap. */
-template <int SIZE, int PACKS>
-BL_DEVICE_FUNCTION void add_rows(const bl_linear_pass *pass, const meetings &met, int count,
-                                 const real *residuals, int width, pack<SIZE> (&sums)[PACKS])
-{
-    enum { GROUP = 16 / sizeof(real) };
-    const unsigned warp = threadIdx.x / BL_WARP, own = 1U << threadIdx.x % BL_WARP;
-    for (int first = 0; first < count; first += GROUP) {
-        unsigned features[GROUP], any = 0;
-#pragma unroll
-        for (int r = 0; r < GROUP; r++)
-            any |= features[r] = met.features[warp][first + r];
-        if (!(any & own))
-            continue;
-        real values[GROUP] = {};
-        pack<SIZE> read[GROUP][PACKS] = {};
-#pragma unroll
-        for (int r = 0; r < GROUP; r++) {
-            const real *row = residuals + (first + r) * bl_residual_width(pass);
-            if (features[r] & own)
-                values[r] = met.values[warp][first + r][__popc(features[r] & (own - 1))];
-#pragma unroll
-            for (int p = 0; p < PACKS; p++)
-                if (features[r] & own && p * SIZE < width)
-                    read[r][p] = ((const pack<SIZE> *)row)[p];
-        }
-#pragma unroll
-        for (int r = 0; r < GROUP; r++)
-#pragma unroll
-            for (int k = 0; k < PACKS * SIZE; k++)
-                sums[k / SIZE].at[k % SIZE] +=
-                    bl_entry_weight(pass, values[r]) * read[r][k / SIZE].at[k % SIZE];
-    }
-}
-
-template <int SIZE>
-BL_DEVICE_FUNCTION void feature_panel(const bl_sparse_pass_args &args, real *scratch, int64_t agent,
-                                      int channel, int64_t first, int64_t start, meetings &met)
-{
-    enum { PACKS = (SIZE == PACK ? PANEL : PACK / 2) / SIZE };
-    const bl_linear_pass *pass = &args.pass;
-    const int width = panel_width(pass, first);
-    pack<SIZE> sums[PACKS] = {};
-    for (int part = 0; part < 2; part++) {
-        if (!bl_goes_backward(pass, channel, (bl_part)part))
-            continue;
-        const int64_t *ends = pass->rows.offsets[part] + agent;
-        for (int64_t batch = ends[0]; batch < ends[1]; batch += THREADS) {
-            const int count = (int)bl_min_int(THREADS, ends[1] - batch);
-            find_meetings(args, batch + threadIdx.x, (int)threadIdx.x < count, start, met);
-            __syncthreads();
-            add_rows(pass, met, count, by_place(pass, scratch, channel, batch) + first, width,
-                     sums);
-            __syncthreads();
-        }
-    }
-    const int64_t feature = start + threadIdx.x;
-    if (feature >= pass->layout.features)
-        return;
-    const bl_finish finish = bl_finish_of(pass, channel, agent);
-    const int64_t place = first * pass->layout.features + feature * width;
-#pragma unroll
-    for (int p = 0; p < PACKS; p++)
-        if (p * SIZE < width)
-            finish_pack(pass->kind, finish, place + p * SIZE, sums[p],
-                        bl_row(pass->ridge, agent)[feature]);
-}
-
-/* A block takes THREADS features of one agent, panel and channel. The most frequent features come
- * first, so that the blocks that take longest start first. */
-static __global__ void __launch_bounds__(THREADS, 3)
-    backward_by_rows(BL_ARGS(bl_sparse_pass_args) args, real *scratch, unsigned panels)
-{
-    __shared__ meetings met;
-    const unsigned channels = args.pass.channels, agents = (unsigned)args.pass.rows.agents;
-    const int channel = (int)(blockIdx.x % channels);
-    const int64_t first = (int64_t)(blockIdx.x / channels % panels) * PANEL;
-    const unsigned task = blockIdx.x / channels / panels;
-    const int64_t agent = task % agents, start = (int64_t)(task / agents) * THREADS;
-    if (panel_width(&args.pass, first) >= PACK)
-        feature_panel<PACK>(args, scratch, agent, channel, first, start, met);
-    else
-        feature_panel<1>(args, scratch, agent, channel, first, start, met);
+    const int64_t warp_blocks = bl_div_up(args->longer_than_short - args->long_columns, WARPS);
+    const int64_t short_blocks =
+        bl_div_up(args->pass.layout.features - args->longer_than_short, THREADS * PACK / PANEL);
+    bl_launch(device, backward_by_columns, args->long_columns + warp_blocks + short_blocks, THREADS,
+              0, *args, (real *)device->scratch, warp_blocks);
 }
 
 static void multiply_test_rows(bl_device *device, const bl_sparse_pass_args *args)
@@ -394,7 +253,6 @@ static void multiply_test_rows(bl_device *device, const bl_sparse_pass_args *arg
 BL_KERNEL(sparse_pass)
 {
     const bl_linear_pass *pass = &args->pass;
-    real *scratch = (real *)device->scratch;
     if (args->test_row)
         multiply_test_rows(device, args);
     int64_t tiles[2];
@@ -402,19 +260,11 @@ BL_KERNEL(sparse_pass)
         tiles[part] =
             bl_reads_part(pass, (bl_part)part) ? bl_div_up(pass->rows.longest[part], WARPS) : 0;
     bl_launch(device, forward, pass->rows.agents * (tiles[0] + tiles[1]), THREADS, 0, *args,
-              scratch, (unsigned)tiles[0], (unsigned)(tiles[0] + tiles[1]));
+              (real *)device->scratch, (unsigned)tiles[0], (unsigned)(tiles[0] + tiles[1]));
     if (!pass->channel[0].out.data)
         return;
-    if (args->by_columns) {
-        const int64_t warp_blocks = bl_div_up(args->longer_than_short - args->long_columns, WARPS);
-        const int64_t short_blocks =
-            bl_div_up(pass->layout.features - args->longer_than_short, THREADS * PACK / PANEL);
-        bl_launch(device, backward_by_columns, args->long_columns + warp_blocks + short_blocks,
-                  THREADS, 0, *args, scratch, warp_blocks);
-    } else {
-        const int64_t panels = bl_div_up(pass->layout.width, PANEL);
-        const int64_t tasks = pass->rows.agents * bl_div_up(pass->layout.features, THREADS);
-        bl_launch(device, backward_by_rows, tasks * panels * pass->channels, THREADS, 0, *args,
-                  scratch, (unsigned)panels);
-    }
+    if (args->by_columns)
+        go_backward_by_columns(device, args);
+    else
+        go_backward_by_rows(device, args);
 }
