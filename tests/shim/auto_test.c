@@ -71,6 +71,17 @@ Test(device_auto, leaves_a_gpu_that_another_process_fills)
     expect_retreat("refused");
 }
 
+Test(device_auto, leaves_a_gpu_that_fails_in_the_warm_up)
+{
+    bl_run *run = NULL;
+    MUST(open_large("auto", &run, &err));
+    shim_gpu.lacks_kernels = true;
+    MUST(bl_run_warm_up(run, &err));
+    cr_expect_eq(bl_plan_device(run->plan)->kind, BL_CPU);
+    test_advance(run, 1);
+    bl_run_free(run);
+}
+
 Test(device_auto, a_spoilt_capture_changes_no_result)
 {
     double losses[2];

@@ -153,17 +153,20 @@ static void unload(bl_run *run)
     run->network = NULL;
 }
 
-/* A problem opens only once, so one that the GPU could not take is loaded anew. */
-static bl_status open_somewhere(bl_run *run, int threads, bl_error *err)
+static void tell_of_device(const bl_run *run)
 {
+    if (*run->device.remark && run->spec.index == 0)
+        bl_note(run->problem->context.notes, "%s", run->device.remark);
+}
+
+/* Passes a failure on, unless the run can move to the CPU. A problem opens only once, so it is then
+ * loaded anew. */
+static bl_status retreat(bl_run *run, int threads, const bl_error *failure, bl_error *err)
+{
+    if (!bl_retreat_to_cpu(&run->device, failure))
+        return bl_fail(err, failure->status, "%s", failure->message);
     const bl_run_context shared = {run->problem->context.data, run->problem->context.notes,
                                    run->ranks};
-    bl_error failure = {0};
-    failure.status = bl_ranks_agree(run->ranks, open_all(run, threads, &failure), &failure);
-    if (failure.status == BL_OK)
-        return BL_OK;
-    if (!bl_retreat_to_cpu(&run->device, &failure))
-        return bl_fail(err, failure.status, "%s", failure.message);
     unload(run);
     BL_TRY(bl_ranks_agree(run->ranks, load(run, &shared, err), err));
     return bl_ranks_agree(run->ranks, open_all(run, threads, err), err);
@@ -172,20 +175,36 @@ static bl_status open_somewhere(bl_run *run, int threads, bl_error *err)
 bl_status bl_run_open(bl_run *run, int threads, bl_error *err)
 {
     const double start = bl_now();
-    BL_TRY(open_somewhere(run, threads, err));
-    if (*run->device.remark && run->spec.index == 0)
-        bl_note(run->problem->context.notes, "%s", run->device.remark);
+    bl_error failure = {0};
+    failure.status = bl_ranks_agree(run->ranks, open_all(run, threads, &failure), &failure);
+    if (failure.status != BL_OK)
+        BL_TRY(retreat(run, threads, &failure, err));
+    tell_of_device(run);
     BL_TRY(bl_ranks_agree(run->ranks, match_rounding(run, err), err));
     run->setup_seconds += bl_now() - start;
     return BL_OK;
 }
 
+static bl_status warm_up(bl_run *run, bl_error *err)
+{
+    if (run->solver.type->warm_up)
+        BL_TRY(run->solver.type->warm_up(&run->solver, err));
+    return bl_wait(run->plan, err);
+}
+
+/* A warm-up may need more memory. A rank cannot retreat from it, since the others have gone on. */
 bl_status bl_run_warm_up(bl_run *run, bl_error *err)
 {
     const double start = bl_now();
-    if (run->solver.type->warm_up)
-        BL_TRY(run->solver.type->warm_up(&run->solver, err));
-    BL_TRY(bl_wait(run->plan, err));
+    bl_error failure = {0};
+    run->device.may_retreat &= !run->ranks;
+    failure.status = warm_up(run, &failure);
+    if (failure.status != BL_OK) {
+        BL_TRY(retreat(run, bl_plan_device(run->plan)->threads, &failure, err));
+        tell_of_device(run);
+        bl_allow_stop(run->plan, run->stop);
+        BL_TRY(warm_up(run, err));
+    }
     run->setup_seconds += bl_now() - start;
     return BL_OK;
 }

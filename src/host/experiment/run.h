@@ -54,7 +54,7 @@ bl_status bl_run_open_problem(bl_run *run, int threads, bl_error *err);
 /* The same, and records the solver and the monitor. Under `auto` it may move the run to the CPU,
  * with a new problem and network. */
 bl_status bl_run_open(bl_run *run, int threads, bl_error *err);
-/* Once before the first step, unless the state comes from a checkpoint. */
+/* Once before the first step, unless the state comes from a checkpoint. It too may move the run. */
 bl_status bl_run_warm_up(bl_run *run, bl_error *err);
 void bl_run_free(bl_run *run);
 
