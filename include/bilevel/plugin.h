@@ -146,7 +146,7 @@ struct bl_user_solver {
     const bl_solver_calls *calls;
     const bl_theory *theory;
     uint64_t seed;
-    int64_t rows; /**< 1, or the agents if the plug-in is `decentralized` */
+    int64_t rows; /**< 1, or the agents held if the plug-in is `decentralized` */
     int64_t x_length, y_length;
     double *x, *y; /**< the iterate, which steps change and checkpoints hold */
     int64_t steps; /**< taken before this one */
@@ -180,6 +180,10 @@ typedef struct {
     /** Runs may go side by side, each on its own thread. Otherwise every callback comes from the
      * thread that called the library. */
     bool concurrent;
+    /** A decentralized solver whose agents MPI ranks may share. Each row then depends on itself and
+     * on gossips alone, and all that it keeps is a row per agent. `rows` counts one rank's agents.
+     * A published number is a mean over them, and the run converges when all ranks say so. */
+    bool local;
     uint32_t digest; /**< of a solver's code: a checkpoint made with another is refused */
 } bl_plugin;
 

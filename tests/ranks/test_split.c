@@ -2,6 +2,8 @@
 #include "math/random.h"
 #include "support/ranks.h"
 
+#include <stdlib.h>
+
 TestSuite(device_ranks, .timeout = 300);
 
 #define RUN "run: {steps: 3, precision: double, solve: never}\n"
@@ -141,6 +143,68 @@ Test(device_ranks, a_checkpoint_opens_with_any_number_of_ranks)
     test_file("parts/runs/1-adasdbo+/checkpoint", "no checkpoint");
     const bl_error err = run_on_threads(3, basename(test_file("c.yaml", STUDY(6))), "parts");
     cr_expect(strstr(err.message, "damaged"), "%s", err.message);
+}
+
+/* D-SOBA without its moving average. It keeps v and room for the directions. */
+typedef struct {
+    double *v, *d[3], *mean_square;
+} plain_state;
+
+static bl_status plain_step(bl_user_solver *s, bl_error *err)
+{
+    (void)err;
+    const plain_state *own = s->self;
+    double *const b[] = {s->x, s->y, own->v};
+    s->calls->directions(s, s->x, s->y, own->v, own->d[0], own->d[1], own->d[2]);
+    for (int k = 0; k < 3; k++) {
+        const int64_t length = k ? s->y_length : s->x_length;
+        for (int64_t i = 0; i < s->rows * length; i++)
+            b[k][i] -= 0.1 * own->d[k][i];
+        s->calls->gossip(s, b[k], length);
+    }
+    *own->mean_square = 0;
+    s->converged = true;
+    for (int64_t row = 0; row < s->rows; row++) {
+        *own->mean_square += pow(s->y[row * s->y_length], 2) / (double)s->rows;
+        s->converged &= fabs(own->d[0][row * s->x_length]) < 1e-3;
+    }
+    return BL_OK;
+}
+
+static bl_status open_plain(bl_user_solver *s, bl_error *err)
+{
+    (void)err;
+    plain_state *own = s->self = malloc(sizeof *own);
+    const int64_t xs = s->rows * s->x_length, ys = s->rows * s->y_length;
+    *own = (plain_state){
+        s->calls->keep(s, "v", ys),
+        {s->calls->keep(s, "dx", xs), s->calls->keep(s, "dy", ys), s->calls->keep(s, "dv", ys)},
+        s->calls->publish(s, "mean_square")};
+    s->step = plain_step;
+    s->close = free;
+    return BL_OK;
+}
+
+static bl_error run_plain(bool local, int ranks, int steps, const char *out)
+{
+    const bl_plugin plugin = {BL_API_VERSION,        "plain",       "", .open_solver = open_plain,
+                              .decentralized = true, .local = local};
+    test_file("c.yaml", bl_pool_printf(test_pool(),
+                                       "{problem: quadratic, solver: plain,"
+                                       " network: {agents: 5}, run: {steps: %d}}",
+                                       steps));
+    return run_on_threads_with(&plugin, ranks, "c.yaml", out);
+}
+
+Test(device_ranks, a_plug_in_is_split_if_it_says_that_its_agents_are_local)
+{
+    cr_expect(strstr(run_plain(false, 2, 1, "refused").message, "`local`"));
+    for (int part = 1; part <= 4; part++) {
+        const bl_error err = run_plain(true, 1 + part % 3, 2 * part, "parts");
+        cr_assert_eq(err.status, BL_OK, "%s", err.message);
+    }
+    cr_assert_eq(run_plain(false, 1, 8, "whole").status, BL_OK);
+    expect_alike("whole", "parts", 1e-12);
 }
 
 Test(device_ranks, one_agent_that_diverges_stops_all_ranks_at_the_same_step)

@@ -134,7 +134,8 @@ static void *run_rank(void *context)
     return NULL;
 }
 
-bl_error run_on_threads(int count, const char *config_file, const char *out)
+bl_error run_on_threads_with(const bl_plugin *plugin, int count, const char *config_file,
+                             const char *out)
 {
     bl_pool *pool = test_pool();
     bl_node *root;
@@ -144,6 +145,10 @@ bl_error run_on_threads(int count, const char *config_file, const char *out)
     const bl_node *device = bl_node_scalar(pool, NULL, test_device() == BL_CUDA ? "cuda" : "cpu");
     root = bl_node_with(pool, root, "run",
                         bl_node_with(pool, bl_node_find(root, "run"), "device", device));
+    bl_plugins plugins = {0};
+    if (plugin)
+        MUST(bl_plugins_add(&plugins, plugin, &err));
+    MUST(bl_plugins_bind(&plugins, root, &err));
     MUST(bl_config_read(pool, root, &config, &err));
     const bl_path path = bl_path_in(test_folder(), out);
     MUST(bl_folder_claim(&folder, (bl_folder_request){path.text, .mode = BL_FOLDER_RESUME}, &err));
@@ -153,6 +158,7 @@ bl_error run_on_threads(int count, const char *config_file, const char *out)
                 .experiment = {.config = &config,
                                .folder = &folder,
                                .resume = true,
+                               .plugins = plugin ? &plugins : NULL,
                                .threads = 1,
                                .observer = {NULL, ignore_progress, ignore_ending, never}}};
     for (int rank = 0; rank < count; rank++)
@@ -167,7 +173,13 @@ bl_error run_on_threads(int count, const char *config_file, const char *out)
         cr_expect_eq(all.members[rank].err.status, all.members[0].err.status);
     }
     bl_folder_release(&folder);
+    bl_plugins_clear(&plugins);
     return all.members[0].err;
+}
+
+bl_error run_on_threads(int count, const char *config_file, const char *out)
+{
+    return run_on_threads_with(NULL, count, config_file, out);
 }
 
 static bool is_near(double a, double b, double tolerance)

@@ -15,10 +15,11 @@ typedef struct {
 
 static array array_of(const bl_run *run, const bl_state *state)
 {
-    array a = {(char *)state->host, true, 1, state->host_count, sizeof(double)};
-    if (state->kind == BL_STATE_VECTOR)
-        a = (array){state->vec.data, false, state->vec.rows, state->vec.length,
-                    (int64_t)bl_real_size(run->plan)};
+    array a = {state->vec.data, false, state->vec.rows, state->vec.length,
+               (int64_t)bl_real_size(run->plan)};
+    if (state->kind == BL_STATE_HOST)
+        a = (array){(char *)state->host, true, state->host_rows,
+                    state->host_count / state->host_rows, sizeof(double)};
     if (state->kind == BL_STATE_NUMBER)
         a = (array){(char *)state->num.data, false, state->num.rows, 1, sizeof(double)};
     const bl_agents agents = run->problem->context.agents;
@@ -92,7 +93,7 @@ static bl_status put_array(bl_summed_file *out, bl_plan *plan, array a, bl_error
 {
     char block[BLOCK];
     for (block_place at = {0}; next_block(a, &at) && !(out && ferror(out->file));) {
-        if (a.on_host)
+        if (at.own && a.on_host)
             memcpy(block, a.memory + at.offset, at.size);
         else if (at.own)
             BL_TRY(bl_read_array(plan, block, a.memory + at.offset, at.size, err));
@@ -126,7 +127,7 @@ static bool take_array(FILE *file, const bl_run *run, array a)
             pass_block(a.holders, 0, at.holder, block, at.size);
         else
             bl_ranks_share(run->ranks, block, at.size);
-        if (a.on_host)
+        if (at.own && a.on_host)
             memcpy(a.memory + at.offset, block, at.size);
         else if (at.own)
             bl_upload(run->plan, a.memory + at.offset, block, at.size);

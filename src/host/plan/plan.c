@@ -210,7 +210,17 @@ bl_num bl_keep_counter(bl_plan *plan, const char *name)
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count)
 {
     keep(plan, name,
-         (bl_state){.kind = BL_STATE_HOST, .host = values, .host_count = count, .common = true});
+         (bl_state){.kind = BL_STATE_HOST,
+                    .host = values,
+                    .host_count = count,
+                    .host_rows = 1,
+                    .common = true});
+}
+
+void bl_keep_host_rows(bl_plan *plan, const char *name, double *values, int64_t count, int64_t rows)
+{
+    keep(plan, name,
+         (bl_state){.kind = BL_STATE_HOST, .host = values, .host_count = count, .host_rows = rows});
 }
 
 void bl_keep_optional(bl_plan *plan, const char *name, bl_state state)

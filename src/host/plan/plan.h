@@ -56,7 +56,7 @@ typedef struct {
     bl_vec vec;
     bl_num num;
     double *host; /* for solvers that decide on the host */
-    int64_t host_count;
+    int64_t host_count, host_rows;
     bool common;   /* it belongs to no agent, even where a process holds just one */
     bool optional; /* earlier releases did not keep it, and their runs go on from its start */
 } bl_state;
@@ -67,6 +67,9 @@ bl_num bl_keep_number(bl_plan *plan, const char *name, bl_num num);
 /* Makes and keeps one number, from 0, that is common to all agents. */
 bl_num bl_keep_counter(bl_plan *plan, const char *name);
 void bl_keep_host(bl_plan *plan, const char *name, double *values, int64_t count);
+/* The same for values that are a row for each agent held. */
+void bl_keep_host_rows(bl_plan *plan, const char *name, double *values, int64_t count,
+                       int64_t rows);
 /* Keeps what checkpoints of earlier releases lack. */
 void bl_keep_optional(bl_plan *plan, const char *name, bl_state state);
 const bl_state *bl_plan_state(const bl_plan *plan, int64_t *count);

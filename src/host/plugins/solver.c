@@ -32,8 +32,8 @@ static bl_status make_iterate(adapter *self, bl_error *err)
                                      bl_problem_vector(solver->problem, BL_SPACE_Y, user->rows));
     bl_keep_host(solver->plan, "host_steps", &self->steps, 1);
     BL_TRY(bl_plan_status(solver->plan, err));
-    if (bl_adapter_keep(self, "host", "x", user->rows * user->x_length, &user->x) != BL_OK ||
-        bl_adapter_keep(self, "host", "y", user->rows * user->y_length, &user->y) != BL_OK)
+    if (bl_adapter_keep(self, "host", "x", user->rows * user->x_length, false, &user->x) != BL_OK ||
+        bl_adapter_keep(self, "host", "y", user->rows * user->y_length, false, &user->y) != BL_OK)
         return bl_fail(err, self->fault.status, "%s", self->fault.message);
     return bl_problem_read(solver->problem, BL_SPACE_X, solver->point.x, user->x, err);
 }
@@ -44,11 +44,12 @@ static bl_status create(bl_solver *solver, bl_error *err)
     const bl_problem *problem = solver->problem;
     const bl_constants *known = &problem->constants;
     const bl_agents agents = problem->context.agents;
-    if (plugin->decentralized && agents.count < agents.total)
-        return bl_fail(
-            err, BL_ERR_CONFIG,
-            "%s holds its agents in one process: run it without a launcher, or with --shard",
-            plugin->name);
+    const bool local = plugin->decentralized && plugin->version >= 2 && plugin->local;
+    if (plugin->decentralized && !local && agents.count < agents.total)
+        return bl_fail(err, BL_ERR_CONFIG,
+                       "%s does not say that its agents are `local`, so ranks cannot share them: "
+                       "run it without a launcher, or with --shard",
+                       plugin->name);
     adapter *self = solver->self = BL_NEW(&solver->pool, adapter, 1);
     if (!self)
         return bl_pool_fail(&solver->pool, plugin->name, err);
@@ -60,6 +61,7 @@ static bl_status create(bl_solver *solver, bl_error *err)
                       .solver = solver,
                       .theory = {known->mu_y, known->l_yy, known->l_f, known->mu_upper,
                                  known->l_upper, known->penalty},
+                      .local = local,
                       .opening = true};
     BL_TRY(make_iterate(self, err));
     BL_TRY(call_user(self, plugin->open_solver, err));
@@ -79,12 +81,34 @@ static bl_status create(bl_solver *solver, bl_error *err)
     return bl_plan_status(solver->plan, err);
 }
 
+/* Each rank has judged and measured its own agents. */
+static void join_ranks(adapter *self, const bl_problem_context *context)
+{
+    const int count = self->metrics.count;
+    const double share = (double)context->agents.count / (double)context->agents.total;
+    double sums[MOST_METRICS + 1];
+    for (int i = 0; i < count; i++)
+        sums[i] = share * *self->published[i];
+    sums[count] = !self->user.converged;
+    context->ranks->total(context->ranks, BL_TOTAL_SUM, sums, count + 1);
+    for (int i = 0; i < count; i++)
+        *self->published[i] = sums[i];
+    self->solver->converged = sums[count] == 0;
+}
+
 static bl_status take_step(adapter *self, bl_error *err)
 {
     self->user.steps = (int64_t)self->steps++;
     BL_TRY(bl_replay(self->solver->plan, self->begin_round, 1, err));
-    BL_TRY(call_user(self, self->user.step, err));
+    const bool shared = self->local && self->solver->problem->context.ranks;
+    const bl_status status = call_user(self, self->user.step, err);
+    /* The other ranks wait in a gossip, so one that gives up must end them all. */
+    if (shared && status == BL_ERR_NUMERIC)
+        return bl_fail(err, BL_ERR_CALLBACK, "%s", err->message);
+    BL_TRY(status);
     self->solver->converged = self->user.converged;
+    if (shared)
+        join_ranks(self, &self->solver->problem->context);
     return BL_OK;
 }
 

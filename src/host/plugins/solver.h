@@ -22,6 +22,7 @@ typedef struct {
     const bl_plugin *plugin;
     bl_solver *solver;
     bl_theory theory;
+    bool local; /* as the plug-in declares */
     bool opening;
     bl_error fault;
     double steps; /* as checkpoints hold it */
@@ -32,14 +33,15 @@ typedef struct {
     mixer *mixers;
 
     bl_metrics metrics;
-    const double *published[MOST_METRICS];
+    double *published[MOST_METRICS];
 } adapter;
 
 extern const bl_solver_calls bl_adapter_calls;
 
-/* Host memory that checkpoints hold as PREFIX_NAME. A failure is worded in `fault`. */
+/* Host memory that checkpoints hold as PREFIX_NAME: a row per agent if the solver is local, unless
+ * it is `common`. A failure is worded in `fault`. */
 bl_status bl_adapter_keep(adapter *self, const char *prefix, const char *name, int64_t count,
-                          double **out);
+                          bool common, double **out);
 
 /* Records the programs behind the calls, once the solver has opened. */
 void bl_adapter_record(adapter *self);

@@ -26,7 +26,7 @@ static adapter *admitted(bl_user_solver *user, const char *call, bool when_openi
 /* State */
 
 bl_status bl_adapter_keep(adapter *self, const char *prefix, const char *name, int64_t count,
-                          double **out)
+                          bool common, double **out)
 {
     bl_solver *solver = self->solver;
     char full[64];
@@ -37,10 +37,17 @@ bl_status bl_adapter_keep(adapter *self, const char *prefix, const char *name, i
         if (strcmp(state[i].name, full) == 0)
             return bl_fail(&self->fault, BL_ERR_CONFIG, "%s uses the name '%s' twice",
                            self->plugin->name, name);
+    const bool by_agent = self->local && !common;
+    if (by_agent && count % self->user.rows != 0)
+        return bl_fail(&self->fault, BL_ERR_CONFIG, "%s is `local`, so '%s' needs a row per agent",
+                       self->plugin->name, name);
     *out = BL_NEW(&solver->pool, double, count);
     if (!*out)
         return bl_pool_fail(&solver->pool, name, &self->fault);
-    bl_keep_host(solver->plan, full, *out, count);
+    if (by_agent)
+        bl_keep_host_rows(solver->plan, full, *out, count, self->user.rows);
+    else
+        bl_keep_host(solver->plan, full, *out, count);
     return BL_OK;
 }
 
@@ -53,7 +60,7 @@ static double *keep(bl_user_solver *user, const char *name, int64_t count)
                                "%s must keep its state under plain names, with a count from 0",
                                self->plugin->name);
     else if (self)
-        user->status = bl_adapter_keep(self, "kept", name, count, &values);
+        user->status = bl_adapter_keep(self, "kept", name, count, false, &values);
     return values;
 }
 
@@ -64,7 +71,7 @@ static bl_status new_metric(adapter *self, const char *name, double **out)
     if (self->metrics.count == MOST_METRICS)
         return bl_fail(&self->fault, BL_ERR_CONFIG, "%s may have %d metrics at most",
                        self->plugin->name, MOST_METRICS);
-    BL_TRY(bl_adapter_keep(self, "published", name, 1, out));
+    BL_TRY(bl_adapter_keep(self, "published", name, 1, true, out));
     const char *copy = bl_pool_printf(&self->solver->pool, "%s", name);
     if (!copy)
         return bl_pool_fail(&self->solver->pool, name, &self->fault);
