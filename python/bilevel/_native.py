@@ -116,6 +116,7 @@ Plugin = _struct(
     decentralized=c_bool,
     single=c_bool,
     concurrent=c_bool,
+    local=c_bool,
     digest=ctypes.c_uint32,
 )
 ScriptLoader = CFUNCTYPE(c_int, *[address] * 5)
