@@ -59,7 +59,8 @@ void bl_gossip(bl_network *network, bl_gossip_call call);
 /* bl_combine, done in the same pass over memory if it directly follows a gossip. */
 void bl_gossip_then(bl_network *network, bl_vec out, bl_sum sum);
 
-/* Replaces each of the handles by a new number: W times the old one. */
+/* Replaces each of the handles by a new number: W times the old one. They have a row per agent
+ * held, and are not bl_scaled. */
 void bl_gossip_numbers(bl_network *network, bl_num *numbers, int count);
 
 /* Over all the agents of the run, into one row. They are free, so they are for monitoring. */

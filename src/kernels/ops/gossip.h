@@ -52,7 +52,8 @@ typedef struct {
 
 enum { BL_GOSSIP_NUMBERS = 6 };
 
-/* out = W in, for `count` numbers. No output is an input. */
+/* out = W in, for `count` numbers. Inputs have a row per agent and a factor of 1, and are no
+ * outputs. */
 typedef struct {
     bl_links links;
     int count;

@@ -2,27 +2,50 @@
 #include "math/random.h"
 #include "portable/portable.h"
 
-BL_ITEM(mix_numbers, bl_gossip_numbers_args)
+enum { AGENTS_PER_TEAM = 128, TOGETHER = 3 };
+
+/* Three numbers share a walk over the links. Past the last, they repeat it. */
+BL_DEVICE_FUNCTION void mix_three(const bl_gossip_numbers_args *args, int64_t first, int from)
 {
-    const bl_links *links = &args->links;
-    const real *weights = (const real *)links->weights;
-    for (int n = 0; n < args->count; n++) {
-        const double own = bl_num_at(args->in[n], item);
-        double pull = 0;
-        for (int64_t link = links->offsets[item]; link < links->offsets[item + 1]; link++) {
-            const int64_t other = links->neighbours[link];
-            const double theirs = other < links->agents
-                                      ? bl_num_at(args->in[n], other)
-                                      : bl_num_at(args->halo[n], other - links->agents);
-            pull += weights[link] * (theirs - own);
-        }
-        args->out[n].data[item] = own + pull;
+    const bl_links links = args->links;
+    const real *weights = (const real *)links.weights;
+    bl_num in[TOGETHER], halo[TOGETHER];
+    double *out[TOGETHER];
+    for (int k = 0; k < TOGETHER; k++) {
+        const int64_t n = bl_min_int(from + k, args->count - 1);
+        in[k] = args->in[n];
+        halo[k] = args->halo[n];
+        out[k] = args->out[n].data;
     }
+    BL_EACH (i, bl_min_int(AGENTS_PER_TEAM, links.agents - first)) {
+        const int64_t agent = first + i;
+        double own[TOGETHER], pull[TOGETHER] = {0};
+        for (int k = 0; k < TOGETHER; k++)
+            own[k] = in[k].data[agent];
+        for (int64_t link = links.offsets[agent]; link < links.offsets[agent + 1]; link++) {
+            const int64_t other = links.neighbours[link];
+            for (int k = 0; k < TOGETHER; k++) {
+                const double theirs = other < links.agents
+                                          ? in[k].data[other]
+                                          : bl_num_at(halo[k], other - links.agents);
+                pull[k] += weights[link] * (theirs - own[k]);
+            }
+        }
+        for (int k = 0; k < TOGETHER; k++)
+            out[k][agent] = own[k] + pull[k];
+    }
+}
+
+BL_TEAM(mix_numbers, bl_gossip_numbers_args)
+{
+    for (int from = 0; from < args->count; from += TOGETHER)
+        mix_three(args, team * AGENTS_PER_TEAM, from);
 }
 
 BL_KERNEL(gossip_numbers)
 {
-    BL_RUN_ITEMS(mix_numbers, args, args->links.agents, 32 * args->count);
+    BL_RUN_TEAMS(mix_numbers, args, bl_div_up(args->links.agents, AGENTS_PER_TEAM),
+                 8 * AGENTS_PER_TEAM * args->count);
 }
 
 BL_ITEM(draw_links, bl_drop_links_args)
