@@ -1,5 +1,8 @@
 /* Replaying programs: a walk down the list, or a graph where the device has them. */
+#include "core/clock.h"
 #include "plan/internal.h"
+
+#include <math.h>
 
 #include <math.h>
 
@@ -91,12 +94,32 @@ bool bl_forbid_stop(bl_plan *plan)
     return stopped;
 }
 
+/* Turns that call the host are not alike, so their times cannot be compared. */
+static void run_on_best_threads(bl_plan *plan, bl_program *program, int64_t times)
+{
+    bl_device *device = &plan->device;
+    bl_race *race = &program->race;
+    const int threads = device->threads;
+    if (device->kind != BL_CPU || threads == 1 || race->settled || isinf(program->launches)) {
+        run(plan, program, times, false);
+        return;
+    }
+    for (int64_t turns; times > 0 && plan->fault.status == BL_OK; times -= turns) {
+        turns = bl_race_turns(race, times);
+        device->threads = race->alone ? 1 : threads;
+        const double start = bl_now();
+        run(plan, program, turns, false);
+        bl_race_note(race, turns, bl_now() - start);
+    }
+    device->threads = threads;
+}
+
 bl_status bl_replay(bl_plan *plan, bl_program *program, int64_t times, bl_error *err)
 {
     bl_provide_scratch(plan);
     if (plan->fault.status == BL_OK) {
         plan->device.backend->enter(&plan->device);
-        run(plan, program, times, false);
+        run_on_best_threads(plan, program, times);
         plan->device.backend->leave(&plan->device);
         bl_add_cost(&plan->cost, program->cost, times);
     }

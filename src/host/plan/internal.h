@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "plan/race.h"
 
 typedef struct {
     bl_kernel *kernel; /* one of these three */
@@ -18,6 +19,7 @@ struct bl_program {
     double launches; /* with repeats unrolled; infinite if it calls the host */
     bool replayed;
     void *graph;
+    bl_race race;
     bl_program *outer;   /* while it is being recorded */
     bl_program *earlier; /* links all programs of the plan */
 };

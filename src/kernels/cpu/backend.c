@@ -156,14 +156,15 @@ static bl_status cpu_wait(bl_device *device, bl_error *err)
     return BL_OK;
 }
 
-/* A thread that another process has pushed off its core holds the rest up for a whole time slice.
- * When such waits take a third of the time, the caller's thread works alone for a while. */
-static void note_wait(cpu_state *state, double start, double done)
+/* A thread that another process has pushed off its core holds the rest up for a whole time slice,
+ * as they set out or as they end. When such waits take a third of the time, the caller's thread
+ * works alone for a while. */
+static void note_wait(cpu_state *state, double start, double busy)
 {
-    const double now = omp_get_wtime(), wait = now - done;
-    if (wait < 1e-3 || wait < 2 * (done - start))
+    const double now = omp_get_wtime(), wait = now - start - busy;
+    if (wait < 1e-3 || wait < 2 * busy)
         return;
-    const bool frequent = done - state->together_from < 2 * wait;
+    const bool frequent = start - state->together_from < 2 * wait;
     state->together_from = frequent ? now + fmin(16 * wait, 0.1) : now;
 }
 
@@ -191,10 +192,11 @@ void bl_cpu_spread(const bl_device *device, bl_tasks *tasks, const void *context
         atomic_init(&stretches[t].next, count * t / threads);
         stretches[t].end = count * (t + 1) / threads;
     }
-    double done = start;
+    double busy = 0;
 #pragma omp parallel num_threads(threads)
     {
         const int thread = omp_get_thread_num();
+        const double begun = thread == 0 ? omp_get_wtime() : 0;
         const unsigned mode = flush_subnormals();
         for (int turn = 0; turn < threads; turn++) {
             const int t = (thread + turn) % threads;
@@ -204,9 +206,9 @@ void bl_cpu_spread(const bl_device *device, bl_tasks *tasks, const void *context
         }
         _mm_setcsr(mode);
         if (thread == 0)
-            done = omp_get_wtime();
+            busy = omp_get_wtime() - begun;
     }
-    note_wait(state, start, done);
+    note_wait(state, start, busy);
 }
 
 const bl_backend bl_cpu_backend = {
