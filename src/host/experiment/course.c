@@ -191,7 +191,7 @@ bl_status bl_course_warm_up(bl_course *course, bl_error *err)
     bl_error failure;
     bl_allow_stop(course->run->plan, course->run->stop);
     const bl_status status = bl_run_warm_up(course->run, &failure);
-    if (!bl_forbid_stop(course->run->plan))
+    if (!course->run->plan || !bl_forbid_stop(course->run->plan))
         return absorb(course, status, &failure, err);
     course->broken = true;
     course->ending = BL_INTERRUPTED;

@@ -202,7 +202,6 @@ bl_status bl_run_warm_up(bl_run *run, bl_error *err)
     if (failure.status != BL_OK) {
         BL_TRY(retreat(run, bl_plan_device(run->plan)->threads, &failure, err));
         tell_of_device(run);
-        bl_allow_stop(run->plan, run->stop);
         BL_TRY(warm_up(run, err));
     }
     run->setup_seconds += bl_now() - start;
