@@ -3,7 +3,7 @@
 #pragma once
 
 #include "math/bump.h"
-#include "math/wide.h"
+#include "math/lanes.h"
 
 enum {
     CHAIN_GROUP = (int)BL_WIDE < (int)BL_CHAIN_STRANDS ? (int)BL_WIDE : (int)BL_CHAIN_STRANDS,
@@ -25,10 +25,7 @@ BL_DEVICE_FUNCTION void group_store(real *to, wide value)
 
 BL_DEVICE_FUNCTION wide group_strands(int64_t group)
 {
-    real offsets[BL_WIDE];
-    for (int i = 0; i < BL_WIDE; i++)
-        offsets[i] = (real)i;
-    return wide_load(offsets) + (real)group;
+    return bl_lane_numbers() + (real)group;
 }
 
 /* A slot of y. One that lies a little past either end is found in the neighbouring strands. */

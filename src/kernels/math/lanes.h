@@ -1,7 +1,15 @@
-/* The sum of the entries of a `wide`, in a fixed order. */
+/* The entries of a `wide`: their numbers, and their sum in a fixed order. */
 #pragma once
 
 #include "math/wide.h"
+
+BL_DEVICE_FUNCTION wide bl_lane_numbers(void)
+{
+    real numbers[BL_WIDE];
+    for (int lane = 0; lane < BL_WIDE; lane++)
+        numbers[lane] = (real)lane;
+    return wide_load(numbers);
+}
 
 BL_DEVICE_FUNCTION void bl_fold_lanes(real *lanes, int half)
 {

@@ -3,13 +3,6 @@
 
 #include "math/shuffle.h"
 
-/* A device function that is always inlined, so that its constant arguments pick its code. */
-#if defined(__CUDACC__) || defined(BL_CUDA_SHIM)
-#define BL_FUSED_FUNCTION BL_DEVICE_FUNCTION
-#else
-#define BL_FUSED_FUNCTION BL_INLINE
-#endif
-
 /* A piece is so many wides, whose sums hide each other's latency. */
 enum { BL_PIECE_WIDES = BL_WIDE > 1 ? 4 : 1, BL_PIECE = BL_PIECE_WIDES * BL_WIDE };
 

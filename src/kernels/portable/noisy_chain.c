@@ -9,10 +9,7 @@ typedef struct {
 /* Whether each lane's number is below `bound`. */
 BL_FUSED_FUNCTION wide_mask lanes_below(int64_t bound)
 {
-    real numbers[BL_WIDE];
-    for (int lane = 0; lane < BL_WIDE; lane++)
-        numbers[lane] = (real)lane;
-    return wide_load(numbers) < (real)bound;
+    return bl_lane_numbers() < (real)bound;
 }
 
 BL_FUSED_FUNCTION wide size_of(wide t)
