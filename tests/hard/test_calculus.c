@@ -215,6 +215,20 @@ Test(hard_calculus, solvers_find_the_least_squares_solution_of_the_examples)
     }
 }
 
+/* With one state, Phi = (1, 1) and P = (1, 1), the residual is (1 - gamma) y - R. */
+Test(hard_calculus, a_given_phi_is_used_without_d)
+{
+    const char *config = "{problem: {name: actor-critic, states: 1, actions: 2, given: {%sP: [[1], "
+                         "[1]], R: [3, 3]}}}";
+    const char *features[] = {"Phi: [[1], [1]], ", "Phi: [[1, 0], [0, 1]], ", ""};
+    for (int i = 0; i < 3; i++) {
+        probe p = probe_of(test_problem(config, features[i]));
+        cr_assert_eq(p.dy, i == 0 ? 1 : 2);
+        probe_move(&p, NULL, (double[]){10, 10}, NULL);
+        cr_expect_float_eq(probe_gradient(&p, 0, 1).value, 4, 1e-12);
+    }
+}
+
 Test(hard_calculus, given_data_of_the_wrong_kind_are_refused)
 {
     const char *config = "{solver: aid, problem: {name: %s}}";

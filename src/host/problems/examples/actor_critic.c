@@ -14,7 +14,9 @@ typedef struct {
 static const bl_option option_table[] = {
     {OPTION(states, INT, "10", "states"), .range = BL_FROM_TO(1, 2048)},
     {OPTION(actions, INT, "3", "actions in each state"), .range = BL_FROM_TO(1, 2048)},
-    {OPTION(d, INT, "0", "features of the critic; 0: one for each state and action"),
+    {OPTION(
+         d, INT, "0",
+         "features of the critic; 0: those of a given Phi, or else one for each state and action"),
      .range = BL_AT_LEAST(0)},
     {OPTION(gamma, REAL, "0.9", "the discount"), .range = {0, 1, false, true}},
     {OPTION(given, NODE, NULL, "the data themselves: Phi, P and R")},
@@ -179,14 +181,17 @@ static bl_status load(bl_problem *problem, const void *options, bl_error *err)
 {
     static const bl_problem_ops ops = {
         .gradient = gradient, .linearize = linearize, .second = second, .exact = exact};
-    const critic_options *o = options;
+    actor_critic self = {*(const critic_options *)options};
+    critic_options *o = &self.options;
+    const bl_node *phi = o->given ? bl_node_find(o->given, "Phi") : NULL;
+    if (o->d == 0 && phi)
+        o->d = bl_max_int(phi->count > 0 ? phi->items[0]->count : 0, 1);
     const int64_t pairs = o->states * o->actions, features = o->d > 0 ? o->d : pairs;
     if (features > bl_min_int(pairs, MOST_FEATURES))
         return bl_fail(
             err, BL_ERR_CONFIG,
             "the critic has %lld features, and may have up to %lld: set d to at most that",
             (long long)features, (long long)bl_min_int(pairs, MOST_FEATURES));
-    const actor_critic self = {*o};
     return bl_example_load(problem, &ops, &self, sizeof self, pairs, features, err);
 }
 
