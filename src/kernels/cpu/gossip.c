@@ -21,53 +21,26 @@ typedef struct {
     real *staged, *window;
 } piece;
 
-/* A sum at one agent, and where it goes. */
-typedef struct {
-    real *out;
-    int count;
-    struct {
-        const real *in;
-        int64_t ahead;
-        real times;
-    } terms[BL_SUM_TERMS];
-} row_sum;
-
-/* Forms one agent's sum and mixes another's, in one loop so that the arithmetic hides behind the
- * loads. Either `out` may be NULL. */
-typedef struct {
-    row_sum formed, mixed, sequels[BL_GOSSIP_SEQUELS];
-    const real *own;
-    int64_t first_link, last_link;
-} step;
-
-/* `wides` registers from column `at`, of which the last has `tail` entries. */
+/* `wides` registers from column `at` of a piece, of which the last has `tail` entries. */
 typedef struct {
     int64_t at;
     int wides;
     int64_t tail;
 } block;
 
+/* The agents of one turn: the sum of one is formed and the other is mixed, in one loop so that the
+ * arithmetic hides behind the loads. */
+typedef struct {
+    const bl_sum *sum;
+    real *formed;        /* NULL: none is */
+    int64_t lead, mixed; /* negative: none is */
+    int64_t ahead;       /* how many agents early to prefetch */
+} turn;
+
 BL_INLINE real *row_at(const piece *part, int32_t place)
 {
-    const bl_gossip_schedule *schedule = &part->args->schedule;
-    return place >= 0 ? part->window + place * schedule->window_stride
-                      : part->staged + ~place * schedule->staged_stride;
-}
-
-/* Nothing is prefetched from agent `end` on, since another thread may be writing there. */
-BL_INLINE void aim(row_sum *row, const piece *part, const bl_sum *sum, int64_t agent, int64_t end)
-{
-    const int64_t ahead = agent + part->ahead < end ? part->ahead : 0;
-    int count = 0;
-    for (int t = 0; t < BL_SUM_TERMS && sum->terms[t].vec.data; t++) {
-        const bl_term *term = &sum->terms[t];
-        const real times = (real)bl_num_at(term->times, agent);
-        row->terms[count].in = bl_row(term->vec, agent) + part->first;
-        row->terms[count].ahead = ahead * term->vec.stride;
-        row->terms[count].times = times;
-        count += times != 0;
-    }
-    row->count = count;
+    return place >= 0 ? part->window + place * part->args->schedule.window_stride
+                      : part->staged + ~place * part->args->schedule.staged_stride;
 }
 
 BL_INLINE bool is_whole(block span, int w)
@@ -75,98 +48,89 @@ BL_INLINE bool is_whole(block span, int w)
     return w + 1 < span.wides || span.tail == BL_WIDE;
 }
 
-BL_INLINE void add_terms(wide *sum, const row_sum *row, block span)
+BL_INLINE void add_terms(wide *total, const piece *part, const bl_sum *sum, int64_t agent,
+                         int64_t ahead, block span)
 {
-    for (int t = 0; t < row->count; t++)
-        for (int w = 0; w < span.wides; w++) {
-            const real *in = row->terms[t].in + span.at + (int64_t)w * BL_WIDE;
-            __builtin_prefetch(in + row->terms[t].ahead);
-            sum[w] += row->terms[t].times *
-                      (is_whole(span, w) ? wide_load(in) : wide_load_part(in, span.tail));
+#pragma GCC unroll 4
+    for (int t = 0; t < BL_SUM_TERMS; t++) {
+        const bl_term *term = &sum->terms[t];
+        if (!term->vec.data)
+            return;
+        const real times = (real)bl_num_at(term->times, agent);
+        const real *in = bl_row(term->vec, agent) + part->first + span.at;
+        for (int w = 0; times != 0 && w < span.wides; w++, in += BL_WIDE) {
+            __builtin_prefetch(in + ahead * term->vec.stride);
+            total[w] += times * (is_whole(span, w) ? wide_load(in) : wide_load_part(in, span.tail));
         }
+    }
 }
 
-BL_INLINE void finish(wide *sum, const row_sum *row, block span)
+BL_INLINE void store_block(real *out, const wide *total, block span)
 {
-    add_terms(sum, row, span);
-    for (int w = 0; w < span.wides; w++) {
-        real *out = row->out + span.at + (int64_t)w * BL_WIDE;
+    for (int w = 0; w < span.wides; w++, out += BL_WIDE)
         if (is_whole(span, w))
-            wide_store(out, sum[w]);
+            wide_store(out, total[w]);
         else
-            wide_store_part(out, sum[w], span.tail);
-    }
+            wide_store_part(out, total[w], span.tail);
 }
 
 /* Rows of scratch are padded to whole registers. */
-BL_INLINE void form_block(const row_sum *row, block span)
+BL_INLINE void form_block(const piece *part, turn now, block span)
 {
-    wide sum[WIDES] = {{0}};
-    add_terms(sum, row, span);
-    for (int w = 0; w < span.wides; w++)
-        wide_store(row->out + span.at + (int64_t)w * BL_WIDE, sum[w]);
+    wide total[WIDES] = {{0}};
+    add_terms(total, part, now.sum, now.lead, now.ahead, span);
+    store_block(now.formed + span.at, total, (block){span.at, span.wides, BL_WIDE});
 }
 
-BL_INLINE void mix_block(const piece *part, const step *now, block span)
+BL_INLINE void mix_block(const piece *part, turn now, block span)
 {
     const bl_gossip_args *args = part->args;
     const real *weights = args->links.weights;
+    const int64_t agent = now.mixed, column = part->first + span.at;
+    const real *formed = row_at(part, args->schedule.places[agent]) + span.at;
     wide own[WIDES], pull[WIDES] = {{0}};
-    for (int w = 0; w < span.wides; w++)
-        own[w] = wide_load(now->own + span.at + (int64_t)w * BL_WIDE);
-    for (int64_t link = now->first_link; link < now->last_link; link++) {
+    for (int64_t w = 0; w < span.wides; w++)
+        own[w] = wide_load(formed + w * BL_WIDE);
+    for (int64_t link = args->links.offsets[agent]; link < args->links.offsets[agent + 1]; link++) {
         const real *theirs = row_at(part, args->schedule.link_places[link]) + span.at;
-        for (int w = 0; w < span.wides; w++)
-            pull[w] += weights[link] * (wide_load(theirs + (int64_t)w * BL_WIDE) - own[w]);
+        for (int64_t w = 0; w < span.wides; w++)
+            pull[w] += weights[link] * (wide_load(theirs + w * BL_WIDE) - own[w]);
     }
     for (int w = 0; w < span.wides; w++)
         own[w] += (real)args->strength * pull[w];
-    finish(own, &now->mixed, span);
+    add_terms(own, part, &args->local, agent, now.ahead, span);
+    store_block(bl_row(args->out, agent) + column, own, span);
     for (int s = 0; s < args->sequel_count; s++) {
-        wide sum[WIDES] = {{0}};
-        finish(sum, &now->sequels[s], span);
+        wide total[WIDES] = {{0}};
+        add_terms(total, part, &args->sequels[s].sum, agent, now.ahead, span);
+        store_block(bl_row(args->sequels[s].out, agent) + column, total, span);
     }
 }
 
-BL_INLINE void step_block(const piece *part, const step *now, block span)
+BL_INLINE void turn_block(const piece *part, turn now, block span)
 {
-    if (now->formed.out)
-        form_block(&now->formed, span);
-    if (now->mixed.out)
+    if (now.formed)
+        form_block(part, now, span);
+    if (now.mixed >= 0)
         mix_block(part, now, span);
 }
 
-static void take_step(const piece *part, const step *now)
+BL_INLINE void take_turn(const piece *part, turn now)
 {
     const int64_t width = part->width;
     int64_t at = 0;
     for (; at + BLOCK <= width; at += BLOCK)
-        step_block(part, now, (block){at, WIDES, BL_WIDE});
+        turn_block(part, now, (block){at, WIDES, BL_WIDE});
     for (; at < width; at += 4 * (int64_t)BL_WIDE) {
-        const int64_t wides = bl_min_int(bl_div_up(width - at, BL_WIDE), 4);
-        const int64_t tail = bl_min_int(width - at - (wides - 1) * BL_WIDE, BL_WIDE);
-        if (wides == 1)
-            step_block(part, now, (block){at, 1, tail});
-        else if (wides == 2)
-            step_block(part, now, (block){at, 2, tail});
-        else if (wides == 3)
-            step_block(part, now, (block){at, 3, tail});
+        const int64_t left = width - at;
+        if (left <= BL_WIDE)
+            turn_block(part, now, (block){at, 1, left});
+        else if (left <= 2 * BL_WIDE)
+            turn_block(part, now, (block){at, 2, left - BL_WIDE});
+        else if (left <= 3 * BL_WIDE)
+            turn_block(part, now, (block){at, 3, left - 2 * BL_WIDE});
         else
-            step_block(part, now, (block){at, 4, tail});
-    }
-}
-
-BL_INLINE void aim_mixing(step *now, const piece *part, int64_t agent, int64_t end)
-{
-    const bl_gossip_args *args = part->args;
-    now->own = row_at(part, args->schedule.places[agent]);
-    now->first_link = args->links.offsets[agent];
-    now->last_link = args->links.offsets[agent + 1];
-    aim(&now->mixed, part, &args->local, agent, end);
-    now->mixed.out = bl_row(args->out, agent) + part->first;
-    for (int s = 0; s < args->sequel_count; s++) {
-        aim(&now->sequels[s], part, &args->sequels[s].sum, agent, end);
-        now->sequels[s].out = bl_row(args->sequels[s].out, agent) + part->first;
+            turn_block(part, now, (block){at, 4, bl_min_int(left - 3 * BL_WIDE, BL_WIDE)});
     }
 }
 
@@ -185,19 +149,18 @@ static void walk_segment(const piece *part, int64_t first, int64_t last)
 {
     const bl_gossip_schedule *schedule = &part->args->schedule;
     const bool scattered = 4 * schedule->staged_count > part->args->links.agents;
-    step now = {0};
     for (int64_t agent = first - schedule->reach; agent < last; agent++) {
         const int64_t lead = agent + schedule->reach;
-        now.formed.out = NULL;
-        if (lead < last && schedule->places[lead] >= 0) {
-            now.formed.out = row_at(part, schedule->places[lead]);
-            aim(&now.formed, part, &part->args->mixed, lead, last);
-        }
-        if (agent >= first)
-            aim_mixing(&now, part, agent, last);
+        const bool forms = lead < last && schedule->places[lead] >= 0;
+        /* Nothing is prefetched past the segment, since another thread may be writing there. */
+        const int64_t ahead = (forms ? lead : agent) + part->ahead < last ? part->ahead : 0;
         if (scattered && agent >= first && agent + part->ahead < last)
             prefetch_neighbours(part, agent + part->ahead);
-        take_step(part, &now);
+        take_turn(part, (turn){.sum = &part->args->mixed,
+                               .formed = forms ? row_at(part, schedule->places[lead]) : NULL,
+                               .lead = lead,
+                               .mixed = agent >= first ? agent : -1,
+                               .ahead = ahead});
     }
 }
 
@@ -217,15 +180,13 @@ static void stage_tasks(const void *context, int64_t first, int64_t last, int th
     const bl_gossip_args *args = job->args;
     const piece part = piece_of(job, 0, job->width);
     const bl_sum halo = {{{{.factor = 1}, args->halo}}};
-    step now = {0};
     for (int64_t row = first; row < last; row++) {
         const int64_t agent = args->schedule.staged[row], held = args->links.agents;
-        if (agent < held)
-            aim(&now.formed, &part, &args->mixed, agent, agent + last - row);
-        else
-            aim(&now.formed, &part, &halo, agent - held, 0);
-        now.formed.out = row_at(&part, ~(int32_t)row);
-        take_step(&part, &now);
+        take_turn(&part, (turn){.sum = agent < held ? &args->mixed : &halo,
+                                .formed = row_at(&part, ~(int32_t)row),
+                                .lead = agent < held ? agent : agent - held,
+                                .mixed = -1,
+                                .ahead = row + part.ahead < last ? part.ahead : 0});
     }
 }
 
