@@ -189,14 +189,17 @@ Test(device_linear, dense_rows_match_naive_loops)
     check_storage(BL_DENSE_ROWS);
 }
 
-/* Long lists take a narrow table through the products that run down its rows. */
+/* Long lists go by strips. Short ones go by runs, which agents with few rows share. */
 Test(linear, narrow_tables_match_naive_loops)
 {
     const shape shapes[] = {
         {BL_DENSE_ROWS, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 34006, 3, 3, 2},
         {BL_DENSE_ROWS, BL_LOSS_LOGISTIC, BL_CONTROL_ROW_WEIGHTS, 902, 19, 2, 3},
-        {BL_DENSE_ROWS, BL_LOSS_SQUARED, BL_CONTROL_PENALTIES, 402, 32, 0, 1}};
-    for (int turn = 0; turn < 6; turn++) {
+        {BL_DENSE_ROWS, BL_LOSS_SQUARED, BL_CONTROL_PENALTIES, 402, 64, 0, 1},
+        {BL_DENSE_ROWS, BL_LOSS_LOGISTIC, BL_CONTROL_PENALTIES, 300, 50, 2, 23},
+        {BL_DENSE_ROWS, BL_LOSS_SOFTMAX, BL_CONTROL_ROW_WEIGHTS, 90, 7, 3, 40},
+        {BL_DENSE_ROWS, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 460, 33, 5, 2}};
+    for (size_t turn = 0; turn < 2 * sizeof shapes / sizeof *shapes; turn++) {
         fixture f;
         open_fixture(&f, shapes[turn / 2], (bl_precision)(turn % 2), 2);
         check_oracles(&f, 1);
@@ -263,15 +266,17 @@ Test(device_linear, batches_are_unbiased)
 
 Test(linear, one_and_two_threads_give_the_same_bits)
 {
-    for (int turn = 0; turn < 6; turn++) {
-        const shape is = {(bl_storage)(turn / 2),
-                          BL_LOSS_SOFTMAX,
-                          BL_CONTROL_PENALTIES,
-                          1200,
-                          1700,
-                          20,
-                          turn % 2 ? 3 : 1,
-                          true};
+    for (int turn = 0; turn < 7; turn++) {
+        shape is = {(bl_storage)(turn / 2),
+                    BL_LOSS_SOFTMAX,
+                    BL_CONTROL_PENALTIES,
+                    1200,
+                    1700,
+                    20,
+                    turn % 2 ? 3 : 1,
+                    true};
+        if (turn == 6) /* the threads put these agents in other groups */
+            is = (shape){BL_DENSE_ROWS, BL_LOSS_SOFTMAX, BL_CONTROL_PENALTIES, 9000, 50, 3, 701};
         fixture f[2];
         double *x, *w[2];
         for (int t = 0; t < 2; t++) {

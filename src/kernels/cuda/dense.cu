@@ -35,7 +35,7 @@ BL_DEVICE_FUNCTION part_task part_task_of(const bl_dense_pass_args *args, bl_par
 {
     part_task task = {
         {0, 0}, space.scratch ? space.scratch : (real *)bl_dynamic_shared(), space.pitch};
-    if (!bl_dense_reads(&args->pass, part))
+    if (!bl_reads_part(&args->pass, part))
         return task;
     task.places = bl_dense_slice(args, part, agent, slice);
     if (part == BL_UPPER_ROWS)
@@ -343,7 +343,7 @@ static __global__ void __launch_bounds__(MOST_THREADS)
 
 static int64_t longest_slice(const bl_dense_pass_args *args, bl_part part)
 {
-    const int64_t longest = bl_dense_reads(&args->pass, part) ? args->pass.rows.longest[part] : 0;
+    const int64_t longest = bl_reads_part(&args->pass, part) ? args->pass.rows.longest[part] : 0;
     return bl_round_up(bl_dense_slice_rows(args, longest), ROWS);
 }
 

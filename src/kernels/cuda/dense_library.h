@@ -49,6 +49,6 @@ static void multiply_by_library(bl_device *device, const bl_dense_pass_args *arg
 {
     bl_cuda_clear(device, device->scratch, (size_t)bl_dense_partial_reals(args) * sizeof(real));
     for (int part = 0; part < 2; part++)
-        if (bl_dense_reads(&args->pass, (bl_part)part) && args->pass.rows.longest[part] > 0)
+        if (bl_reads_part(&args->pass, (bl_part)part) && args->pass.rows.longest[part] > 0)
             multiply_part(device, args, (bl_part)part);
 }

@@ -6,24 +6,24 @@
 #define BL_DENSE_KERNELS(X) X(dense_pass)
 
 enum {
-    BL_DENSE_PAD = 16,         /* rows and classes of weights are padded to a multiple of this */
-    BL_DENSE_TILE_ROWS = 32,   /* what a CPU thread takes forward and backward at a time */
-    BL_DENSE_STRIP_ROWS = 128, /* the most that it takes of a narrow table */
+    BL_DENSE_PAD = 16,         /* each class of weights is padded to a multiple of this */
+    BL_DENSE_TILE_ROWS = 64,   /* the most that a CPU thread takes forward and backward at a time */
+    BL_DENSE_GROUP = 16,       /* the most agents that those belong to */
+    BL_DENSE_STRIP_ROWS = 128, /* in a strip of a narrow table */
     BL_DENSE_WARP_ROWS = 8     /* what a warp takes forward at a time */
 };
 
 #define BL_BYTE_UNIT (1.0 / 255)
 
-/* Rows of layout.features entries each. */
+/* Rows are padded like the weights, but for those of a narrow table. */
 typedef struct {
     const void *values;
     bool bytes;            /* entries are bytes that count BL_BYTE_UNIT, or else reals */
     const int32_t *extent; /* by row: a multiple of BL_DENSE_PAD from which on it is 0 */
+    int64_t pitch;         /* the entries of a row */
 
-    /* On the CPU, a narrow table is also kept feature by feature, without the padding. Each one
-     * ends in a strip of zeros. */
-    const void *turned;
-    int64_t turned_features, turned_pitch;
+    bool narrow;        /* only on the CPU: few features and classes, as reals */
+    const void *strips; /* NULL, or the same rows in strips, each of them feature by feature */
 } bl_dense_rows;
 
 /* A task is one slice of both of an agent's lists. With several slices, the tasks leave partial
@@ -37,12 +37,6 @@ typedef struct {
     int64_t slices;
     bool by_library; /* cuBLAS does the products, and each of the two slices is one part */
 } bl_dense_pass_args;
-
-BL_INLINE bool bl_dense_reads(const bl_linear_pass *pass, bl_part part)
-{
-    return bl_goes_forward(pass, 0, part) || bl_goes_forward(pass, 1, part) ||
-           bl_goes_backward(pass, 0, part) || bl_goes_backward(pass, 1, part);
-}
 
 BL_INLINE int64_t bl_dense_columns(const bl_linear_pass *pass)
 {
@@ -61,18 +55,33 @@ BL_INLINE int64_t bl_dense_partial_reals(const bl_dense_pass_args *args)
     return folds ? args->pass.rows.agents * args->slices * bl_dense_sum_reals(&args->pass) : 0;
 }
 
-/* A tile of rows, or a register for each sum of a narrow table. */
-BL_INLINE int64_t bl_dense_tile_reals(const bl_dense_pass_args *args)
+/* Room for a register per sum of the strips, for the squares of a tile, or for one row. */
+BL_INLINE int64_t bl_dense_room_reals(const bl_dense_pass_args *args)
 {
-    return bl_max_int(BL_DENSE_TILE_ROWS * args->pass.layout.features,
-                      BL_DENSE_PAD * args->rows.turned_features * bl_dense_columns(&args->pass));
+    const bl_linear_pass *pass = &args->pass;
+    if (args->rows.strips)
+        return BL_DENSE_PAD * bl_dense_sum_reals(pass);
+    return (pass->kind == BL_PASS_DIAGONAL ? BL_DENSE_TILE_ROWS : 1) * pass->layout.features;
 }
 
-/* Sums, a tile, and its logits. */
+/* The agents that a CPU thread takes at a time. Their f and g must be the same. */
+BL_INLINE int64_t bl_dense_group(const bl_dense_pass_args *args)
+{
+    const bl_linear_pass *pass = &args->pass;
+    bool alike = args->rows.narrow && !args->rows.strips;
+    for (int c = 0; c < pass->channels; c++)
+        alike &= pass->channel[c].f.rows <= 1 && pass->channel[c].g.rows <= 1;
+    const int64_t longest = bl_max_int(pass->rows.longest[0], pass->rows.longest[1]);
+    const int64_t fitting =
+        BL_DENSE_TILE_ROWS / bl_max_int(longest, BL_DENSE_TILE_ROWS / BL_DENSE_GROUP);
+    return alike ? bl_max_int(fitting, 1) : 1;
+}
+
+/* Sums, room, and logits. */
 BL_INLINE int64_t bl_dense_thread_reals(const bl_dense_pass_args *args)
 {
-    return bl_dense_sum_reals(&args->pass) + bl_dense_tile_reals(args) +
-           BL_DENSE_STRIP_ROWS * bl_dense_columns(&args->pass);
+    return bl_dense_group(args) * bl_dense_sum_reals(&args->pass) + bl_dense_room_reals(args) +
+           (BL_DENSE_STRIP_ROWS + BL_DENSE_PAD) * bl_dense_columns(&args->pass);
 }
 
 /* Room for the logits of one part, with each task's places padded to whole groups of rows. */
@@ -80,7 +89,7 @@ BL_INLINE int64_t bl_dense_logit_room(const bl_dense_pass_args *args, bl_part pa
 {
     const bl_selection *rows = &args->pass.rows;
     const int64_t groups = (rows->last[part] - rows->first[part]) / BL_DENSE_WARP_ROWS;
-    return bl_dense_reads(&args->pass, part)
+    return bl_reads_part(&args->pass, part)
                ? (groups + rows->agents * args->slices) * BL_DENSE_WARP_ROWS
                : 0;
 }

@@ -7,8 +7,8 @@
 
 enum { SURVEYED_ROWS = 2048, STAGED_BYTES = 4 << 20 };
 
-/* A table is narrow up to so many features, and weights. An agent's rows must fill strips. */
-enum { NARROW_FEATURES = 32, NARROW_WEIGHTS = 256, LEAST_NARROW_ROWS = 192 };
+/* A table is narrow up to so many features, and weights. Strips need lists of so many rows. */
+enum { NARROW_FEATURES = 64, NARROW_WEIGHTS = 256, LEAST_STRIP_ROWS = 192 };
 
 typedef struct {
     int32_t feature, used;
@@ -79,31 +79,30 @@ static int32_t pack_row(const bl_linear_rows *rows, int64_t row, size_t size, do
             else
                 ((double *)to)[place[j]] = values[j];
     }
-    static const char zeros[BL_DENSE_PAD * sizeof(double)];
-    int64_t extent = rows->layout.features;
-    while (extent > 0 &&
-           memcmp(to + (size_t)(extent - BL_DENSE_PAD) * size, zeros, BL_DENSE_PAD * size) == 0)
-        extent -= BL_DENSE_PAD;
-    return (int32_t)extent;
+    size_t used = (size_t)features * size;
+    while (used > 0 && to[used - 1] == 0)
+        used--;
+    return (int32_t)bl_round_up(bl_div_up((int64_t)used, (int64_t)size), BL_DENSE_PAD);
 }
 
 /* On the CPU, where the rows that were just stored can be read. */
-static void turn_rows(const bl_linear_rows *rows, bl_dense_rows *stored)
+static void store_strips(const bl_linear_rows *rows, bl_dense_rows *stored)
 {
     bl_plan *plan = rows->problem->plan;
     const int64_t count = rows->ends[BL_TEST], size = (int64_t)bl_real_size(plan);
-    /* An odd number of cache lines keeps the features on different sets. */
-    const int64_t pitch = (bl_div_up(count + BL_DENSE_STRIP_ROWS, BL_DENSE_PAD) | 1) * BL_DENSE_PAD;
-    void *turned = bl_device_array(plan, rows->features * pitch, (size_t)size);
-    for (int64_t row = 0; turned && row < count; row++)
-        for (int64_t j = 0, from = row * rows->layout.features; j < rows->features; j++)
+    const int64_t features = rows->features, strip = BL_DENSE_STRIP_ROWS;
+    char *strips = bl_device_array(plan, bl_round_up(count, strip) * features, (size_t)size);
+    for (int64_t row = 0; strips && row < count; row++) {
+        const int64_t start = row / strip * strip * features + row % strip;
+        for (int64_t j = 0; j < features; j++)
             if (size == sizeof(float))
-                ((float *)turned)[j * pitch + row] = ((const float *)stored->values)[from + j];
+                ((float *)strips)[start + j * strip] =
+                    ((const float *)stored->values)[row * features + j];
             else
-                ((double *)turned)[j * pitch + row] = ((const double *)stored->values)[from + j];
-    stored->turned = turned;
-    stored->turned_features = rows->features;
-    stored->turned_pitch = pitch;
+                ((double *)strips)[start + j * strip] =
+                    ((const double *)stored->values)[row * features + j];
+    }
+    stored->strips = strips;
 }
 
 static bool is_narrow(const bl_linear_rows *rows)
@@ -117,10 +116,13 @@ static bl_status upload(bl_linear_rows *rows, bl_error *err)
     bl_pool *pool = &rows->problem->pool;
     const bool bytes = rows->spec->sets[BL_TRAIN].source->storage == BL_BYTE_ROWS;
     const size_t size = bytes ? 1 : bl_real_size(plan);
-    const int64_t count = rows->ends[BL_TEST], pitch = rows->layout.features * (int64_t)size;
+    const bool narrow = bl_plan_device(plan)->kind == BL_CPU && !bytes && is_narrow(rows);
+    const int64_t entries = narrow ? rows->features : rows->layout.features;
+    const int64_t count = rows->ends[BL_TEST], pitch = entries * (int64_t)size;
     const int64_t batch = bl_min_int(count, bl_div_up(STAGED_BYTES, pitch));
 
-    char *values = bl_device_array(plan, count, (size_t)pitch);
+    /* The last row of a narrow table is read to the end of a register. */
+    char *values = bl_device_array(plan, count * entries + BL_DENSE_PAD, size);
     int32_t *extent = bl_device_array(plan, count, sizeof *extent);
     bl_dense_rows *stored = BL_NEW(pool, bl_dense_rows, 1);
     char *staged = BL_NEW(pool, char, batch *pitch);
@@ -129,7 +131,7 @@ static bl_status upload(bl_linear_rows *rows, bl_error *err)
     double *room = BL_NEW(pool, double, batch *room_pitch);
     if (!stored || !staged || !staged_extent || !room)
         return bl_pool_fail(pool, "a batch of rows", err);
-    *stored = (bl_dense_rows){values, bytes, extent};
+    *stored = (bl_dense_rows){values, bytes, extent, entries, narrow};
     rows->self = stored;
 
     for (int64_t first = 0; values && extent && first < count; first += batch) {
@@ -145,23 +147,24 @@ static bl_status upload(bl_linear_rows *rows, bl_error *err)
     bl_pool_drop(pool, staged);
     bl_pool_drop(pool, staged_extent);
     bl_pool_drop(pool, room);
-    if (values && !bytes && is_narrow(rows) && bl_plan_device(plan)->kind == BL_CPU)
-        turn_rows(rows, stored);
+    if (values && narrow &&
+        rows->ends[BL_VAL] >= LEAST_STRIP_ROWS * rows->problem->context.agents.count)
+        store_strips(rows, stored);
     return BL_OK;
 }
 
 /* Enough slices to keep any number of threads busy, as long as a slice's own work outweighs that of
  * adding up its sums. The count must not depend on the threads, since the bits depend on it. */
-static int64_t slice_count(const bl_linear_pass *pass, bl_device_kind device, bool turned)
+static int64_t slice_count(const bl_linear_pass *pass, bl_device_kind device, bool by_strips)
 {
     int64_t longest = 0;
     for (bl_part part = BL_LOWER_ROWS; part <= BL_UPPER_ROWS; part++)
-        if (bl_dense_reads(pass, part))
+        if (bl_reads_part(pass, part))
             longest = bl_max_int(longest, pass->rows.longest[part]);
     const int64_t columns = bl_dense_columns(pass);
     /* On narrow rows a block of the GPU is a single warp. */
     const int64_t tasks = device == BL_CPU ? 64 : pass->layout.features > 128 ? 1024 : 8192;
-    const int64_t least_rows = device == BL_CPU ? bl_max_int(turned ? 2048 : 256, 4 * columns)
+    const int64_t least_rows = device == BL_CPU ? bl_max_int(by_strips ? 2048 : 256, 4 * columns)
                                                 : bl_max_int(64, 2 * columns);
     return bl_max_int(1, bl_min_int(tasks / pass->rows.agents, longest / least_rows));
 }
@@ -180,10 +183,10 @@ static void record(bl_linear_rows *rows, const bl_linear_pass *pass)
     const bl_device *device = bl_plan_device(plan);
     bl_dense_pass_args args = {*pass, *(const bl_dense_rows *)rows->self};
     const int64_t places = pass->rows.last[BL_UPPER_ROWS] - pass->rows.first[BL_LOWER_ROWS];
-    if (pass->rows.row || places < LEAST_NARROW_ROWS * pass->rows.agents)
-        args.rows.turned = NULL;
+    if (pass->rows.row || places < LEAST_STRIP_ROWS * pass->rows.agents)
+        args.rows.strips = NULL;
     args.by_library = device->kind == BL_CUDA && suits_library(pass, &args.rows);
-    args.slices = args.by_library ? 2 : slice_count(pass, device->kind, args.rows.turned);
+    args.slices = args.by_library ? 2 : slice_count(pass, device->kind, args.rows.strips);
     const int64_t working = device->kind == BL_CPU
                                 ? device->threads * bl_dense_thread_reals(&args)
                                 : bl_dense_columns(pass) * bl_dense_logit_pitch(&args);
