@@ -73,7 +73,7 @@ static bool next_block(array a, block_place *at)
 
 static void pass_block(bl_ranks *ranks, int from, int to, char *block, size_t size)
 {
-    if (from == to)
+    if (!ranks || from == to)
         return;
     if (ranks->rank == from)
         ranks->send(ranks, to, block, size);
