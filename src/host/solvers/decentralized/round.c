@@ -44,7 +44,7 @@ bl_status bl_round_create(bl_solver *solver, bl_error *err)
     bl_round *round = solver->self = BL_NEW(&solver->pool, bl_round, 1);
     if (!round)
         return bl_pool_fail(&solver->pool, "the solver", err);
-    *round = (bl_round){plan, problem, solver->network, solver->options};
+    *round = (bl_round){plan, problem, solver->network, solver->options, BL_SOLVER_SPAN};
     const int64_t rows = solver->type->decentralized ? problem->context.agents.count : 1;
     for (int b = 0; b < BL_BLOCKS; b++) {
         const bl_vec start = b == BL_X ? bl_problem_start(problem, rows)
@@ -54,7 +54,6 @@ bl_status bl_round_create(bl_solver *solver, bl_error *err)
     }
     bl_round_choose_steps(round, rule->steps);
     solver->point = bl_point_of(round->b);
-    solver->kind = BL_SOLVER_SPAN;
 
     bl_begin(plan);
     if (solver->type->decentralized)
@@ -62,6 +61,7 @@ bl_status bl_round_create(bl_solver *solver, bl_error *err)
     rule->record(round);
     bl_resample(problem, 0);
     solver->step = bl_end(plan);
+    solver->kind = round->kind;
     return bl_plan_status(plan, err);
 }
 
