@@ -101,10 +101,9 @@ BL_FUSED_FUNCTION void matrix_blend_wides(matrix_view matrix, const real *weight
         for (int half = 0; half < 2 && pair + half < matrix.rows; half++) {
             const real *row = matrix.entries + (pair + half) * matrix.stride + first;
             for (int64_t w = 0; w < wides; w++)
-                halves[half][w] += weights[pair + half] *
-                                   (w + 1 < wides || (__builtin_constant_p(last) && last == BL_WIDE)
-                                        ? wide_load(row + w * BL_WIDE)
-                                        : wide_load_part(row + w * BL_WIDE, last));
+                halves[half][w] +=
+                    weights[pair + half] *
+                    matrix_load(row + w * BL_WIDE, w + 1 < wides ? (int64_t)BL_WIDE : last);
         }
     for (int w = 0; w < BL_PIECE_WIDES; w++)
         sums[w] = w < wides ? halves[0][w] + halves[1][w] : wide_of(0);
