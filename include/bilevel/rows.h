@@ -60,7 +60,10 @@ typedef struct {
     bool has_skill;             /**< the model beats guessing by two standard errors */
     bool converged;             /**< the last fit met its tolerance */
 
-    bl_limits *limits; /**< room for one a feature, or NULL. From version 2 on */
+    /* From version 2 on. */
+    bl_limits *limits;    /**< room for one a feature, or NULL */
+    int64_t wild_values;  /**< that were replaced */
+    int64_t wild_targets; /**< whose rows were left out */
 } bl_rows_model;
 
 /** Learns the penalties of a linear model, and fits it to all rows but those with a wild target. */

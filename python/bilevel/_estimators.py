@@ -52,6 +52,13 @@ class _Tuned(BaseEstimator):
         fitting.call("rows_tune", make_rows(X, classes, labels, groups), fitting.settings, model)
         if not model.converged:
             warnings.warn("the last fit fell short of its tolerance", ConvergenceWarning, 3)
+        if model.wild_values or model.wild_targets:
+            warnings.warn(
+                f"far from all others: {model.wild_values} of the values, which count as their "
+                f"features' means, and {model.wild_targets} of the targets, whose rows "
+                "are left out",
+                stacklevel=3,
+            )
         self.log_penalties_, self.limits_ = penalties, limits
         self.held_out_loss_: float = model.loss
         self.single_penalty_loss_: float = model.single_penalty_loss

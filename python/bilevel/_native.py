@@ -180,6 +180,8 @@ RowsModel = _struct(
     has_skill=c_bool,
     converged=c_bool,
     limits=address,
+    wild_values=c_int64,
+    wild_targets=c_int64,
 )
 
 # The arguments before the error, of each function that returns a status.

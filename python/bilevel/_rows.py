@@ -51,11 +51,18 @@ def make_rows(matrix: Any, classes: int, labels: Any = None, groups: Any = None)
     return rows
 
 
+def _are_classes(values: NDArray[Any], rows: int) -> bool:
+    """Say whether distinct numbers are few and whole, or are integers that recur."""
+    if len(values) <= FEW_CLASSES:
+        return len(values) <= 2 or bool((values % 1 == 0).all())
+    return values.dtype.kind != "f" and values[-1] < 2 * len(values) <= rows / 5
+
+
 def rows_alike(parts: Sequence[tuple[Any, Any]], groups: Any = None) -> tuple[list[Any], Any]:
     """Make rows with one numbering of classes, and give those too, or None for a regression."""
     labels = np.concatenate([np.asarray(y) for _, y in parts])
     classes = np.unique(labels)
-    if labels.dtype.kind == "f" and not (len(classes) <= FEW_CLASSES and (classes % 1 == 0).all()):
+    if labels.dtype.kind in "fiu" and not _are_classes(classes, len(labels)):
         count, coded, classes = 0, [y for _, y in parts], None
     else:
         count, coded = len(classes), [np.searchsorted(classes, y) for _, y in parts]

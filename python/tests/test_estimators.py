@@ -42,7 +42,8 @@ def test_wild_values_spoil_neither_the_fit_nor_a_prediction(form: Callable[[Any]
     y = features @ [1, 2, 3]
     features[0, 0], y[0] = 1e6, features[0, 1:] @ [2, 3]
     y[1] = -9999
-    model = bilevel.TunedRegressor().fit(form(features), y)
+    with pytest.warns(UserWarning, match="1 of the values.* 1 of the targets"):
+        model = bilevel.TunedRegressor().fit(form(features), y)
     np.testing.assert_allclose(model.coef_, [1, 2, 3], atol=0.01)
     new = form(np.array([[10.0, 1, 0], [999999, 1, 0]]))
     np.testing.assert_allclose(model.predict(new), [12, 2 + features[2:, 0].mean()], atol=0.05)
@@ -57,3 +58,12 @@ def test_clean_finds_changed_labels() -> None:
     assert len(set(found.order[:22]) & set(changed)) >= 19
     assert np.mean(found.suggested == names[digits[:400]]) > 0.97
     assert np.median(found.weight[changed]) < 0.5 < np.median(found.weight)
+
+
+def test_clean_takes_whole_prices_for_numbers() -> None:
+    sizes = np.random.default_rng(0).uniform(30, 200, (200, 1))
+    prices = (1000 * sizes[:, 0]).astype(int)
+    prices[5] += 20_000
+    found = bilevel.clean(sizes, prices)
+    assert found.order[0] == 5
+    assert found.suggested[5] == pytest.approx(1000 * sizes[5, 0], rel=0.01)

@@ -78,6 +78,18 @@ Test(tuning, a_model_of_format_1_still_opens)
     expect_pets_predicted("m");
 }
 
+/* It was tuned on rows whose price is their size, plus 100 if the note says good and not bad. */
+Test(tuning, a_model_with_units_limits_and_words_still_opens)
+{
+    char path[PATH_MAX];
+    cr_assert(realpath(test_golden_path("format-2/tuned"), path));
+    cr_assert_eq(symlink(path, bl_path_in(test_folder(), "m").text), 0);
+    test_file("new.csv", "note,size\nRather GOOD item,7 kg\nrather bad item,999999 kg\n");
+    char *end;
+    cr_expect_float_eq(strtod(strchr(bilevel("predict m new.csv").out, '\n'), &end), 107, 0.1);
+    cr_expect_float_eq(strtod(end, NULL), 19.5, 0.1);
+}
+
 Test(tuning, coefficients_are_in_the_units_of_the_file)
 {
     char text[2000] = "metres,grams,price\n";

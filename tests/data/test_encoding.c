@@ -57,7 +57,8 @@ Test(encoding, categories_survive_a_spreadsheet)
     const bl_encoding *encoding =
         saved_encoding(test_file("train", "c,y\nTrue,a\n2.0,b\n,a\nFalse,b\n"));
     bl_dataset data;
-    MUST(apply(encoding, test_file("new", "c,y\nTRUE,a\n2,a\nNA,a\n"), &data, &err));
+    MUST(apply(encoding, test_file("new", "c,y\nTRUE,a\n2,B\nNA,a\n"), &data, &err));
+    expect_labels(&data, "a b a");
     expect_entries(&data, 3, 4, (double[]){0, 0, 0, 1, 0, 1, 0, 0, 1, 0, 0, 0});
 }
 

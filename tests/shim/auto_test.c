@@ -2,6 +2,7 @@
 #include "conditions.h"
 #include "experiment/config.h"
 #include "support/run.h"
+#include "tuning/tune.h"
 
 #include <string.h>
 
@@ -92,4 +93,18 @@ Test(device_auto, a_spoilt_capture_changes_no_result)
         losses[spoilt] = test_metric(run, "upper_loss");
     }
     cr_expect_eq(losses[0], losses[1]);
+}
+
+Test(device_auto, tune_leaves_a_gpu_that_is_too_small)
+{
+    const int64_t rows = (int64_t)(BL_GPU_WORK / 20);
+    double *values = BL_NEW(test_pool(), double, rows);
+    for (int64_t i = 0; i < rows; i++)
+        values[i] = (double)i;
+    const bl_dataset data = {rows, 1, BL_DENSE_ROWS, .values = values, .targets = values};
+    bl_tuned tuned;
+    shim_gpu.free_bytes = 1 << 20;
+    MUST(bl_tune(test_pool(), &data, NULL, &(bl_fit_settings){BL_DEVICE_AUTO}, &tuned, &err));
+    cr_expect(tuned.device.kind == BL_CPU && strstr(tuned.device.remark, "of GPU memory"));
+    cr_expect_float_eq(tuned.weights[0], 1, 1e-4);
 }

@@ -74,15 +74,12 @@ static bl_status leave_out_wild_targets(bl_pool *pool, bl_dataset *data, const i
     return BL_OK;
 }
 
-static void give_model(const bl_dataset *data, const bl_tuned *tuned, const bl_limits *limits,
-                       bl_rows_model *model)
+static void give_model(const bl_dataset *data, const bl_tuned *tuned, bl_rows_model *model)
 {
     const size_t features = (size_t)data->features, outputs = (size_t)tuned->design.outputs;
     memcpy(model->weights, tuned->weights, (features + 1) * outputs * sizeof(double));
     if (model->log_penalties)
         memcpy(model->log_penalties, tuned->log_penalties, features * sizeof(double));
-    if (model->version >= 2 && model->limits)
-        memcpy(model->limits, limits, features * sizeof *limits);
     const bl_score score = tuned->candidates[tuned->chosen].held_out;
     model->loss = score.loss;
     model->accuracy = data->classes > 0 ? score.accuracy : NAN;
@@ -101,9 +98,15 @@ static bl_status tune(bl_pool *pool, const bl_rows *rows, const bl_fit_settings 
     BL_TRY(bl_rows_view(rows, true, &data, err));
     BL_TRY(leave_out_wild_targets(pool, &data, &groups, err));
     BL_TRY(find_limits(pool, &data, &limits, err));
+    if (model->version >= 2) {
+        model->wild_values = bl_tame(&data, limits, NULL);
+        model->wild_targets = rows->count - data.rows;
+        if (model->limits)
+            memcpy(model->limits, limits, (size_t)data.features * sizeof *limits);
+    }
     BL_TRY(tame(pool, limits, &data, err));
     BL_TRY(bl_tune(pool, &data, groups, fit, &tuned, err));
-    give_model(&data, &tuned, limits, model);
+    give_model(&data, &tuned, model);
     return BL_OK;
 }
 

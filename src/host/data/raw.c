@@ -9,18 +9,11 @@
 #include <math.h>
 #include <unistd.h>
 
-void bl_raw_error(const bl_raw *raw, int64_t row, bl_error *err, const char *format, ...)
+void bl_name_row(const bl_raw *raw, int64_t row, bl_error *err)
 {
-    if (!err)
-        return;
-    va_list args;
-    va_start(args, format);
-    bl_error_vset(err, BL_ERR_DATA, format, args);
-    va_end(args);
     if (row < raw->lines.count)
-        bl_text_error(&(bl_text){.path = raw->path, .line = raw->lines.items[row]}, err, "%s",
-                      err->message);
-    else
+        bl_name_line(raw->path, raw->lines.items[row], err);
+    else if (err)
         bl_error_set(err, BL_ERR_DATA, "%s, row %" PRId64 ": %s", raw->path, row + 1, err->message);
 }
 

@@ -112,8 +112,9 @@ static inline bl_subset bl_raw_rows(const bl_raw *raw)
 bl_status bl_raw_labelled_rows(bl_pool *pool, const bl_raw *raw, const bl_notes *notes,
                                bl_subset *out, bl_error *err);
 
-void bl_raw_error(const bl_raw *raw, int64_t row, bl_error *err, const char *format, ...)
-    BL_PRINTF(4, 5);
+/* Puts the file and the row's line, or else its number, before the message in `err`. */
+void bl_name_row(const bl_raw *raw, int64_t row, bl_error *err);
 
-/* Fails with the file and the row's line, or its number where there are no lines. */
+#define bl_raw_error(raw, row, err, ...) \
+    (bl_error_set(err, BL_ERR_DATA, __VA_ARGS__), bl_name_row(raw, row, err))
 #define bl_raw_fail(raw, row, err, ...) (bl_raw_error(raw, row, err, __VA_ARGS__), BL_ERR_DATA)

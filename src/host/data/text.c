@@ -80,13 +80,8 @@ bool bl_text_record(bl_text *text, const char *comments, bl_span *line)
     return false;
 }
 
-void bl_text_error(const bl_text *text, bl_error *err, const char *format, ...)
+void bl_name_line(const char *path, int64_t line, bl_error *err)
 {
-    if (!err)
-        return;
-    va_list args;
-    va_start(args, format);
-    bl_error_vset(err, BL_ERR_DATA, format, args);
-    va_end(args);
-    bl_error_set(err, BL_ERR_DATA, "%s:%" PRId64 ": %s", text->path, text->line, err->message);
+    if (err)
+        bl_error_set(err, BL_ERR_DATA, "%s:%" PRId64 ": %s", path, line, err->message);
 }

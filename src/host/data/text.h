@@ -108,7 +108,10 @@ bool bl_text_line(bl_text *text, bl_span *line);
  * starts at any of the characters in `comments`. */
 bool bl_text_record(bl_text *text, const char *comments, bl_span *line);
 
-void bl_text_error(const bl_text *text, bl_error *err, const char *format, ...) BL_PRINTF(3, 4);
+/* Puts "path:line: " before the message in `err`, which may be NULL. */
+void bl_name_line(const char *path, int64_t line, bl_error *err);
 
-/* Fails with "path:line: message". */
-#define bl_text_fail(text, err, ...) (bl_text_error(text, err, __VA_ARGS__), BL_ERR_DATA)
+/* Fails with the line last taken. */
+#define bl_text_fail(text, err, ...)                                                             \
+    (bl_error_set(err, BL_ERR_DATA, __VA_ARGS__), bl_name_line((text)->path, (text)->line, err), \
+     BL_ERR_DATA)

@@ -241,7 +241,11 @@ bl_status bl_encode_labels(const bl_coding *coding, const bl_encoding *encoding,
         return bl_coding_no_memory(coding);
     if (!raw->label)
         return BL_OK;
-    const int32_t *classes = out->classes ? map_classes(coding, encoding) : NULL;
+    const int32_t *classes = !out->classes ? NULL
+                             : encoding->class_numbers
+                                 ? map_classes(coding, encoding)
+                                 : bl_match_spellings(coding->scratch, &raw->label->texts,
+                                                      raw->decimal_comma, &encoding->classes);
     int32_t *labels = classes ? BL_NEW(coding->pool, int32_t, coding->rows.count) : NULL;
     double *targets = out->classes ? NULL : BL_NEW(coding->pool, double, coding->rows.count);
     if (!labels && !targets)

@@ -58,8 +58,8 @@ static number_kind kind_of_numbers(const bl_raw *raw, const bl_raw_column *colum
 {
     const int64_t rows = raw->matrix.rows, stride = raw->matrix.features;
     const double *values = raw->matrix.values + column->place;
-    bool counts = column == raw->columns && raw->column_count > 2 && rows >= COUNTED_ROWS &&
-                  (values[0] == 0 || values[0] == 1);
+    bool counts = column == raw->columns && !column->unit && raw->column_count > 2 &&
+                  rows >= COUNTED_ROWS && (values[0] == 0 || values[0] == 1);
     for (int64_t i = 0; counts && i < rows; i++)
         counts = values[i * stride] == values[0] + (double)i;
     if (counts || !bl_has_id_name(raw, column))
