@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#include <math.h>
-
 /* A longer program is walked, and the programs that it repeats become the graphs. */
 #define GRAPH_LAUNCHES 4096
 

@@ -142,8 +142,6 @@ void bl_loop_decide(bl_loop *loop, bl_loop_rule *rule);
 
 /* Records the inner solves at loop->at, and the estimate loop->h. */
 void bl_record_estimate(bl_loop *loop);
-/* Records the function that h is the gradient of, and a bound on its rounding. */
-void bl_record_merit(bl_loop *loop, bl_num merit, bl_num noise);
 
 /* inner_step.c */
 

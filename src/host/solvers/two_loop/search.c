@@ -62,6 +62,44 @@ static bl_status search(bl_loop *loop, bl_error *err)
     return factor > 0 ? BL_OK : bl_replay(plan, loop->search.evaluate, 1, err);
 }
 
+static bl_num loss(bl_loop *loop, bool upper, bl_vec y, bl_vec gradient)
+{
+    const bl_num value = bl_number(loop->plan, 1, 0);
+    bl_gradient(loop->problem, (bl_gradient_call){.f = bl_const(upper),
+                                                  .g = bl_const(!upper),
+                                                  .x = loop->at,
+                                                  .y = y,
+                                                  .out_y = gradient,
+                                                  .value = value});
+    return value;
+}
+
+static bl_num size_of(bl_plan *plan, bl_num value)
+{
+    return bl_max(plan, value, bl_scaled(-1, value));
+}
+
+/* The function that h is the gradient of, and a bound on its rounding. Both corrections to f leave
+ * an error of second order in that of the inner solves. */
+static void record_merit(bl_loop *loop, bl_num merit, bl_num noise)
+{
+    bl_plan *plan = loop->plan;
+    const bl_num f = loss(loop, true, loop->y, (bl_vec){0});
+    bl_num correction = bl_const(0), size = bl_const(0);
+    if (loop->method.estimate == BL_ESTIMATE_PENALTY) {
+        const bl_num at_y = loss(loop, false, loop->y, (bl_vec){0});
+        const bl_num at_z = loss(loop, false, loop->z, (bl_vec){0});
+        correction = bl_multiply(plan, loop->penalty, bl_subtract(plan, at_y, at_z));
+        size = bl_multiply(plan, loop->penalty, size_of(plan, at_z));
+    } else if (loop->method.estimate == BL_ESTIMATE_IMPLICIT) {
+        const bl_vec gy = bl_vector_like(plan, loop->y);
+        loss(loop, false, loop->y, gy);
+        correction = bl_scaled(-1, bl_dot(plan, loop->v, gy));
+    }
+    bl_assign(plan, merit, bl_add(plan, f, correction));
+    bl_assign(plan, noise, bl_scaled(4 * bl_epsilon(plan), bl_add(plan, size, size_of(plan, f))));
+}
+
 void bl_record_search(bl_loop *loop, bl_program *move, int64_t mark)
 {
     bl_plan *plan = loop->plan;
@@ -72,7 +110,7 @@ void bl_record_search(bl_loop *loop, bl_program *move, int64_t mark)
 
     bl_begin(plan);
     bl_repeat(plan, loop->estimate, 1);
-    bl_record_merit(loop, loop->search.merit, loop->search.noise);
+    record_merit(loop, loop->search.merit, loop->search.noise);
     loop->search.evaluate = bl_end(plan);
 
     /* The first trial moves x by 1. */
