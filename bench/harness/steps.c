@@ -75,8 +75,8 @@ static double state_reals(const bl_plan *plan)
     return reals;
 }
 
-/* Each call reads a y and writes one, and so does the gossip that follows it on a network. A step
- * also reads and writes all the vectors that the solver keeps. */
+/* Each call reads a y and writes one, and a gossip what it sends. A step also reads and writes all
+ * the vectors that the solver keeps. */
 static bench_work counted_work(const bl_run *run, bench_unit_work unit, double steps)
 {
     const bl_cost cost = *bl_plan_cost(run->plan);
@@ -88,7 +88,9 @@ static bench_work counted_work(const bl_run *run, bench_unit_work unit, double s
                        .gathered = unit.sample.gathered};
     add_work(&work, unit.sample, agents * cost.samples / steps);
     add_work(&work, unit.call, agents * calls);
-    add_work(&work, (bench_work){.read = y, .written = y}, cost.floats > 0 ? 2 * calls : calls);
+    add_work(&work, (bench_work){.read = y, .written = y}, calls);
+    const double sent = size * agents * cost.floats / steps;
+    add_work(&work, (bench_work){.read = sent, .written = sent}, 1);
     return work;
 }
 
