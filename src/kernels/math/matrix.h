@@ -113,17 +113,17 @@ BL_FUSED_FUNCTION void matrix_blend_wides(matrix_view matrix, const real *weight
 BL_FUSED_FUNCTION void matrix_blend(matrix_view matrix, const real *weights, int64_t first,
                                     wide sums[BL_PIECE_WIDES])
 {
-    const int64_t left = matrix.columns - first, last = (left - 1) % BL_WIDE + 1;
+    const int64_t left = matrix.columns - first, wide_length = BL_WIDE;
     if (left >= BL_PIECE || BL_PIECE == 1)
-        matrix_blend_wides(matrix, weights, first, BL_PIECE_WIDES, BL_WIDE, sums);
-    else if (left - last == 0)
-        matrix_blend_wides(matrix, weights, first, 1, last, sums);
-    else if (left - last == BL_WIDE)
-        matrix_blend_wides(matrix, weights, first, 2, last, sums);
-    else if (left - last == 2 * (int64_t)BL_WIDE)
-        matrix_blend_wides(matrix, weights, first, 3, last, sums);
+        matrix_blend_wides(matrix, weights, first, BL_PIECE_WIDES, wide_length, sums);
+    else if (left <= wide_length)
+        matrix_blend_wides(matrix, weights, first, 1, left, sums);
+    else if (left <= 2 * wide_length)
+        matrix_blend_wides(matrix, weights, first, 2, left - wide_length, sums);
+    else if (left <= 3 * wide_length)
+        matrix_blend_wides(matrix, weights, first, 3, left - 2 * wide_length, sums);
     else
-        matrix_blend_wides(matrix, weights, first, 4, last, sums);
+        matrix_blend_wides(matrix, weights, first, 4, left - 3 * wide_length, sums);
 }
 
 /* The product of two rows, which a whole team takes together. */

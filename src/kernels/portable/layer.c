@@ -68,7 +68,7 @@ BL_TEAM(oracle_team, oracle_job)
 BL_TEAM(join_team, oracle_job)
 {
     const bl_layer_args *call = &args->call;
-    const bool of_x = team < call->out.x.length;
+    const bool of_x = call->out.x.data && team < call->out.x.length;
     const double *parts = args->parts + (of_x ? team : call->layer.a.rows) * args->tiles;
     double sum = 0;
     BL_EACH (tile, args->tiles)
@@ -76,7 +76,7 @@ BL_TEAM(join_team, oracle_job)
     sum = bl_team_sum(sum);
     if (bl_team_leads() && of_x)
         ((real *)call->out.x.data)[team] = (real)sum;
-    else if (bl_team_leads())
+    else if (bl_team_leads() && call->value.data)
         call->value.data[0] = sum;
 }
 

@@ -151,7 +151,8 @@ BL_KERNEL(layer_descend)
     const int64_t tiles = tiles_of(&args->layer), per_entry = 4 + args->x.length / 4;
     step_job job = {*args, 0, tiles};
     if (args->layer.columns == 0)
-        BL_RUN_TEAMS(apart_team, args, tiles, (per_entry + args->steps / 2) * BL_LAYER_TILE);
+        BL_RUN_TEAMS(apart_team, args, tiles,
+                     (per_entry + bl_div_up(args->steps, 2)) * BL_LAYER_TILE);
     else if (tiles <= FEW_TILES)
         BL_RUN_TEAMS(lane_team, &job, args->count,
                      (per_entry + args->steps) * args->layer.b.length);

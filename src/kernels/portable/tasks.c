@@ -69,5 +69,5 @@ BL_KERNEL(tasks_descend)
 {
     const int64_t d = args->x.length;
     BL_RUN_TEAMS(task_team, args, args->lanes[0].w.length / d,
-                 args->steps * d * d / BL_PIECE_WIDES);
+                 args->steps * d * bl_div_up(d, BL_PIECE_WIDES));
 }
