@@ -95,9 +95,9 @@ Test(device_gossip, in_place_gossip_equals_the_product_with_w)
 {
     const struct {
         int agents, length;
-    } shapes[] = {{1, 5}, {2, 64}, {9, 601}, {70, 35}, {140, 3}};
+    } shapes[] = {{1, 5}, {2, 64}, {9, 601}, {70, 35}, {140, 3}, {67, 8}};
     for (int t = 0; t < TOPOLOGIES; t++)
-        for (int s = 0; s < 5; s++) {
+        for (int s = 0; s < 6; s++) {
             bl_pool pool = {0};
             bl_network *network =
                 test_network("{agents: %d, topology: %s}", shapes[s].agents, topologies[t]);
@@ -126,6 +126,7 @@ Test(gossip, the_thread_count_changes_no_bit)
         int length;
     } cases[] = {{"{agents: 8}", 9001},
                  {"{agents: 3000}", 50},
+                 {"{agents: 9000, topology: torus}", 7},
                  {"{agents: 200}", 2100},
                  {"{agents: 1024, topology: torus}", 130},
                  {"{agents: 512, topology: exponential}", 300},

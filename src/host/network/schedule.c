@@ -66,6 +66,12 @@ static int64_t piece_within(const layout *job, int64_t bytes)
 static bl_gossip_schedule cut_for_cpu(const layout *job)
 {
     const int64_t agents = job->graph->agents, row_bytes = job->length * job->real_size;
+    if (row_bytes <= BL_FLAT_ROW_BYTES)
+        return (bl_gossip_schedule){.segment = agents,
+                                    .reach = agents,
+                                    .window = agents,
+                                    .piece = job->length,
+                                    .flat = true};
     int64_t rows, reach = best_reach(job, &rows), segments = 1;
     if (2 * rows > agents && row_bytes >= job->threads * WIDEST / 2 &&
         agents * NARROWEST <= WHOLE_WINDOW_BYTES)
@@ -138,8 +144,10 @@ static bl_gossip_schedule lay_out(bl_plan *plan, const layout *job)
     schedule.window_stride = on_cpu ? stride_for(job, schedule.piece) : schedule.piece;
     schedule.staged_stride = stride_for(job, schedule.band);
     const int64_t windows = on_cpu ? job->threads * schedule.window * schedule.window_stride : 0;
-    bl_need_scratch(plan, (double)((schedule.staged_count * schedule.staged_stride + windows) *
-                                   job->real_size));
+    const int64_t reals = schedule.flat
+                              ? (graph->agents + graph->halo) * job->length + BL_FLAT_ROW_BYTES
+                              : schedule.staged_count * schedule.staged_stride + windows;
+    bl_need_scratch(plan, (double)(reals * job->real_size));
 
     schedule.staged = bl_device_copy(plan, job->staged, schedule.staged_count, sizeof(int32_t));
     schedule.places = bl_device_copy(plan, job->places, graph->agents, sizeof(int32_t));

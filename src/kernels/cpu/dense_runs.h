@@ -24,10 +24,8 @@ typedef struct {
 /* Past the end of a row lies the next one. */
 BL_INLINE wide within_row(const workspace *work, int64_t feature, wide value)
 {
-    static const real_bits numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    wide_mask lanes;
-    memcpy(&lanes, numbers, sizeof lanes);
-    return wide_select(lanes < (real_bits)(work->args->rows.pitch - feature), value, wide_of(0));
+    return wide_select(wide_lane_numbers() < (real_bits)(work->args->rows.pitch - feature), value,
+                       wide_of(0));
 }
 
 /* Leaves each row's products to be added across. */

@@ -1,6 +1,5 @@
 /* Gossip in place, by the schedule that ops/gossip.h describes. */
-#include "cpu/parallel.h"
-#include "cpu/simd.h"
+#include "cpu/gossip_flat.h"
 
 /* A block is up to this many registers of one row. Rows are asked for about so many bytes early. */
 enum { WIDES = BL_WIDE_BYTES == 64 ? 8 : 4, BLOCK = WIDES * BL_WIDE, PREFETCH_BYTES = 3072 };
@@ -206,6 +205,10 @@ static void mix_tasks(const void *context, int64_t first, int64_t last, int thre
 BL_KERNEL(gossip)
 {
     const bl_gossip_schedule *schedule = &args->schedule;
+    if (schedule->flat) {
+        gossip_flat(device, args);
+        return;
+    }
     const int64_t segments = bl_div_up(args->links.agents, schedule->segment);
     band job = {.args = args, .staged = device->scratch};
     job.windows = job.staged + schedule->staged_count * schedule->staged_stride;

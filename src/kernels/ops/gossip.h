@@ -28,7 +28,12 @@ typedef struct {
     const int32_t *staged; /* the agents and halo rows to stage */
     /* Where a sum lies, by agent and by link: a row of the window, or ~row of the staged ones. */
     const int32_t *places, *link_places;
+    /* On the CPU, short rows go flat: all sums lie end to end by number, and only the halo's are
+     * staged. */
+    bool flat;
 } bl_gossip_schedule;
+
+enum { BL_FLAT_ROW_BYTES = 64 };
 
 /* On a GPU the window is a whole segment, in shared memory. */
 enum { BL_GPU_SEGMENT = 64, BL_GPU_PIECE_BYTES = 512 };
