@@ -117,6 +117,8 @@ static bl_status score_fold(cleaning *c, int fold, bl_error *err)
                       ? -CERTAIN
                       : c->odds[i];
     BL_TRY(bl_fit_watch(c->settings, "scoring each fold by the others", err));
+    /* Another fold's model is a good start, unless it could learn its rows by heart. */
+    c->fit.approaches = design->rows.classes > 0 && design->rows.features > design->rows.rows;
     BL_TRY(bl_fit_solve(&c->fit, c->x, bl_fit_care_for(&c->design).judge, NULL, NULL, err));
     BL_TRY(bl_linear_score(c->fit.problem, c->fit.at.y, BL_TRAIN, c->losses, c->predictions, err));
     for (int64_t i = 0; i < c->out->count; i++) {

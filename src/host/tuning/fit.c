@@ -92,6 +92,7 @@ bl_status bl_fit_open(bl_fit *fit, const bl_linear_spec *spec, bl_fit_use use,
         record_correction(fit);
     }
     fit->approaches = spec->control == BL_CONTROL_PENALTIES && spec->loss != BL_LOSS_SQUARED;
+    fit->weighs_rows = spec->control == BL_CONTROL_ROW_WEIGHTS;
     fit->solve = bl_lower_solve_new(problem, &fit->pool, fit->at, fit->value, fit->hypergradient);
     return bl_plan_status(fit->plan, err);
 }
@@ -105,7 +106,7 @@ void bl_fit_close(bl_fit *fit)
 }
 
 /* From afar, Newton's steps on a weakly penalised model are cut to a tenth, again and again. They
- * are not when the penalties come down to x by stages. */
+ * are not when the penalties come down to x by stages, or the rows' weights come up to it. */
 static bl_status approach(bl_fit *fit, const double *x, bl_error *err)
 {
     enum { STAGES = 4 };
@@ -116,7 +117,8 @@ static bl_status approach(bl_fit *fit, const double *x, bl_error *err)
         return bl_pool_fail(&fit->pool, "the penalties", err);
     for (int stage = STAGES; stage > 0; stage--) {
         for (int64_t j = 0; j < length; j++)
-            raised[j] = x[j] + rise * stage;
+            raised[j] = fit->weighs_rows ? -log(exp(rise * stage) * (1 + exp(-x[j])) - 1)
+                                         : x[j] + rise * stage;
         bl_problem_write(fit->problem, BL_SPACE_X, fit->at.x, raised);
         BL_TRY(bl_lower_solve_point(fit->solve, tolerance, err));
     }

@@ -51,7 +51,8 @@ typedef struct {
     bl_vec hypergradient;
     bl_lower_solve *solve;
     bl_program *correct;
-    bool approaches; /* its next solve is its first */
+    bool weighs_rows;
+    bool approaches; /* its next solve comes to x by stages */
 } bl_fit;
 
 /* Equal features are merged, so x must not differ between them. The caller closes the fit, also

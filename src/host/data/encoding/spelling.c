@@ -18,11 +18,10 @@ typedef struct {
 static int32_t fold(folding *f, bl_span text)
 {
     const int64_t size = bl_span_size(text) - (text.last > text.first && text.last[-1] == '.');
-    if (!BL_RESERVE(f->pool, f->room, size + 1))
-        return -1;
-    for (int64_t i = 0; i < size; i++)
-        f->room.items[i] = bl_lower(text.first[i]);
-    return bl_dictionary_add(f->pool, &f->forms, (bl_span){f->room.items, f->room.items + size});
+    char *form = BL_RESERVE(f->pool, f->room, size + 1) ? f->room.items : NULL;
+    for (int64_t i = 0; form && i < size; i++)
+        form[i] = bl_lower(text.first[i]);
+    return form ? bl_dictionary_add(f->pool, &f->forms, (bl_span){form, form + size}) : -1;
 }
 
 int32_t *bl_usual_spellings(bl_pool *pool, const bl_dictionary *texts, const int64_t *uses)
