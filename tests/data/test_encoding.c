@@ -27,7 +27,8 @@ static bl_status apply(const bl_encoding *encoding, const char *path, bl_dataset
                        bl_error *err)
 {
     bl_raw raw;
-    BL_TRY(bl_raw_read(test_pool(), path, &(bl_read_options){.like = encoding}, &raw, err));
+    BL_TRY(bl_raw_read(test_pool(), path, &(bl_read_options){.lenient = true, .like = encoding},
+                       &raw, err));
     return bl_encode(test_pool(), encoding, &raw, bl_raw_rows(&raw), NULL, out, err);
 }
 

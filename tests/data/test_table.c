@@ -126,15 +126,17 @@ Test(table, words_late_in_a_column_are_categories_among_codes_and_faults_among_m
 
 Test(table, units_currencies_times_and_short_dates_are_numbers)
 {
-    const bl_dataset *want = test_dataset(numbered_rows("x,y\n", "%d.5,%d\n", 25, ""));
+    const bl_dataset *want = test_model_dataset(numbered_rows("x,y\n", "%d.5,%d\n", 25, ""));
     const char *const forms[] = {"%d kg,%d\n",  "%d.5°C,%d\n", "EUR %d,%d\n",   "R$%d,%d\n",
                                  "%d USD,%d\n", "7:%02d,%d\n", "1:%02d:30,%d\n"};
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++)
-        expect_same_data(test_dataset(numbered_rows("x,y\n", forms[i], 25, "")), want, forms[i]);
+        expect_same_data(test_model_dataset(numbered_rows("x,y\n", forms[i], 25, "")), want,
+                         forms[i]);
     cr_expect_eq(
-        test_dataset(numbered_rows("x,y\n", "%d kg,%d\n", 25, "3 lb,0\n3 lb,0\n"))->features, 26);
-    expect_same_data(test_dataset("x,y\n3/1/24,a\n3/13/24,b\n02-Apr-24,a\n"),
-                     test_dataset("x,y\n1,a\n13,b\n33,a\n"), "dates");
+        test_model_dataset(numbered_rows("x,y\n", "%d kg,%d\n", 25, "3 lb,0\n3 lb,0\n"))->features,
+        26);
+    expect_same_data(test_model_dataset("x,y\n3/1/24,a\n3/13/24,b\n02-Apr-24,a\n"),
+                     test_model_dataset("x,y\n1,a\n13,b\n33,a\n"), "dates");
 }
 
 Test(table, counts_are_regressed_on_and_codes_of_classes_are_not)
@@ -146,8 +148,20 @@ Test(table, counts_are_regressed_on_and_codes_of_classes_are_not)
         for (int i = 0; i < (k % 2 ? 2 : 50); i++)
             jagged = bl_pool_printf(test_pool(), "%s%d,%d\n", jagged, i, k);
     }
-    cr_expect_eq(test_dataset(peaked)->classes, 0);
-    cr_expect_eq(test_dataset(jagged)->classes, 15);
+    cr_expect_eq(test_model_dataset(peaked)->classes, 0);
+    cr_expect_eq(test_model_dataset(jagged)->classes, 15);
+}
+
+/* Its stored checkpoints have a weight for each of these features. */
+Test(table, a_problem_keeps_such_cells_as_categories)
+{
+    const char *const forms[] = {"%d kg,%d\n", "EUR %d,%d\n", "7:%02d,%d\n", "1/5/%02d,%d\n"};
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        const char *rows = numbered_rows("", forms[i], 20, "");
+        cr_expect_eq(test_dataset(bl_pool_printf(test_pool(), "x,y\n%s%s", rows, rows))->features,
+                     20, "%s", forms[i]);
+    }
+    cr_expect_eq(test_dataset("x,y\n1,a\n#DIV/0!,b\n2,a\n#DIV/0!,b\n")->features, 3);
 }
 
 Test(table, many_categories_are_stored_sparse_and_unique_text_is_dropped)

@@ -47,6 +47,13 @@ const bl_dataset *test_dataset(const char *text)
     return test_corpus(request_for(text)).data;
 }
 
+const bl_dataset *test_model_dataset(const char *text)
+{
+    bl_corpus_request request = request_for(text);
+    request.purpose = BL_FOR_MODEL;
+    return test_corpus(request).data;
+}
+
 void expect_unreadable(const char *words, const char *text)
 {
     const bl_corpus_request request = request_for(text);

@@ -12,6 +12,8 @@ bl_corpus test_corpus(bl_corpus_request request);
 
 /* A file with this text, whose task is guessed. */
 const bl_dataset *test_dataset(const char *text);
+/* The same, as `tune` reads it. */
+const bl_dataset *test_model_dataset(const char *text);
 void expect_unreadable(const char *words, const char *text);
 
 /* An entry of a data set in any storage. */

@@ -54,7 +54,7 @@ static void print_row(const prediction *p, int64_t row)
 static bl_status read_rows(cli_call *call, prediction *p, bl_error *err)
 {
     const bl_named_set *set = bl_named_find(call->operands[1]);
-    const bl_read_options options = {.keep = p->kept, .like = &p->encoding};
+    const bl_read_options options = {.keep = p->kept, .lenient = true, .like = &p->encoding};
     bl_raw parts[2];
     if (set)
         BL_TRY(bl_named_read(&call->pool, set, &call->notes, parts, err));

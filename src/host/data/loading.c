@@ -21,7 +21,8 @@ static bl_status read_training(loading *l, bl_error *err)
     const bl_read_options options = {.label = request->label,
                                      .labels = request->labels,
                                      .drop = l->drop,
-                                     .group = request->group};
+                                     .group = request->group,
+                                     .lenient = request->purpose != BL_FOR_PROBLEM};
     if (!set)
         return bl_raw_read(&l->scratch, request->data, &options, &l->raw[BL_DATA_PART], err);
     if (options.label || options.labels || options.drop.count || options.group)
@@ -154,7 +155,9 @@ static bl_status read_others(loading *l, bl_loaded *out, bl_error *err)
     const char *labels[BL_PARTS] = {
         [BL_VAL_PART] = request->val_labels, [BL_TEST_PART] = request->test_labels};
     for (int p = BL_VAL_PART; p < BL_PARTS; p++) {
-        const bl_read_options options = {.labels = labels[p], .like = &out->encoding};
+        const bl_read_options options = {.labels = labels[p],
+                                         .lenient = request->purpose != BL_FOR_PROBLEM,
+                                         .like = &out->encoding};
         if (paths[p])
             BL_TRY(bl_raw_read(&l->scratch, paths[p], &options, &l->raw[p], err));
         if (!l->raw[p].path)

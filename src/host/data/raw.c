@@ -170,8 +170,7 @@ bl_status bl_reading_finish(const bl_reading *reading)
         return bl_reading_no_memory(reading);
 #pragma omp parallel for if (bl_dictionary_size(texts) > BL_MANY_CELLS)
     for (int64_t code = 0; code < bl_dictionary_size(texts); code++)
-        if (!bl_cell_number(bl_dictionary_text(texts, code), raw->decimal_comma,
-                            &raw->label_numbers[code]))
+        if (!bl_cell_number(bl_dictionary_text(texts, code), raw->style, &raw->label_numbers[code]))
             raw->label_numbers[code] = NAN;
     return BL_OK;
 }
@@ -179,7 +178,9 @@ bl_status bl_reading_finish(const bl_reading *reading)
 bl_status bl_raw_read(bl_pool *pool, const char *path, const bl_read_options *options, bl_raw *out,
                       bl_error *err)
 {
-    *out = (bl_raw){.path = bl_pool_printf(pool, "%s", path), .follows = options->like};
+    *out = (bl_raw){.path = bl_pool_printf(pool, "%s", path),
+                    .style.lenient = options->lenient,
+                    .follows = options->like && options->lenient};
     if (!out->path)
         return bl_pool_fail(pool, path, err);
     const bl_reading reading = {.pool = pool, .options = options, .raw = out, .err = err};
@@ -195,7 +196,7 @@ static bool *find_missing_labels(bl_pool *pool, const bl_raw *raw)
     bool words = false, numbers = false;
     for (int64_t code = 0; missing && code < bl_dictionary_size(texts); code++) {
         const bool number = !isnan(raw->label_numbers[code]);
-        missing[code] = !number && bl_cell_is_missing(bl_dictionary_text(texts, code));
+        missing[code] = !number && bl_cell_is_missing(bl_dictionary_text(texts, code), raw->style);
         words |= !number && !missing[code];
         numbers |= number;
     }

@@ -27,6 +27,14 @@ typedef enum {
     BL_ROLE_UNUSED
 } bl_role;
 
+/* How a file's cells are read. */
+typedef struct {
+    bool decimal_comma;
+    /* For models: also units, currency codes, two-digit years and more marks of a missing number.
+     * A problem does without, since its checkpoints depend on what becomes a feature. */
+    bool lenient;
+} bl_cell_style;
+
 /* Of dates such as 01/03/2024. */
 typedef enum { BL_ORDER_UNKNOWN, BL_DAY_FIRST, BL_MONTH_FIRST } bl_date_order;
 
@@ -61,8 +69,9 @@ typedef struct {
     /* All of a table's. Other kinds have their label here, and documents a column "file". */
     bl_raw_column *columns;
     int64_t column_count;
-    bool has_header, decimal_comma;
-    bool follows; /* it was read like an encoding's training file */
+    bool has_header;
+    bl_cell_style style;
+    bool follows; /* it was read leniently, and like a training file */
 
     bl_raw_column *label;  /* NULL if there is none */
     bool label_by_default; /* it is a table's last column, and was not asked for */
@@ -82,6 +91,7 @@ typedef struct {
     bl_names drop;      /* no features */
     bl_names keep;      /* their text is stored, whatever else they are used for */
     const char *group;  /* both dropped and kept */
+    bool lenient;       /* as in bl_cell_style */
     /* Takes the columns that a fitted encoding took, in place of `label` and `drop`. Labels may
      * then be absent. */
     const struct bl_encoding *like;

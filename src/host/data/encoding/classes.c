@@ -111,7 +111,8 @@ static bool looks_like_classes(const label_list *list, int64_t rows)
 static bool looks_like_counts(const bl_coding *coding, const label_list *list)
 {
     const int64_t *uses = bl_count_texts(coding, coding->raw->label);
-    if (coding->raw->kind != BL_RAW_TABLE || !list->numeric || list->count <= DIGITS || !uses)
+    if (!coding->for_model || coding->raw->kind != BL_RAW_TABLE || !list->numeric ||
+        list->count <= DIGITS || !uses)
         return false;
     double most = 0, least = INFINITY, climbed = 0, before = 0;
     for (int64_t i = 0; i < list->count; i++) {
@@ -245,7 +246,7 @@ bl_status bl_encode_labels(const bl_coding *coding, const bl_encoding *encoding,
                              : encoding->class_numbers
                                  ? map_classes(coding, encoding)
                                  : bl_match_spellings(coding->scratch, &raw->label->texts,
-                                                      raw->decimal_comma, &encoding->classes);
+                                                      raw->style, &encoding->classes);
     int32_t *labels = classes ? BL_NEW(coding->pool, int32_t, coding->rows.count) : NULL;
     double *targets = out->classes ? NULL : BL_NEW(coding->pool, double, coding->rows.count);
     if (!labels && !targets)

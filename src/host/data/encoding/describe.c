@@ -132,7 +132,7 @@ void bl_encoding_describe(const bl_encoding *encoding, const bl_raw *raw, bl_sub
     const char *detail = "";
     if (raw->numbered)
         detail = encoding->index_base ? ", indices from 1" : ", indices from 0";
-    else if (raw->decimal_comma)
+    else if (raw->style.decimal_comma)
         detail = ", decimal commas";
     bl_note(notes, "%s: %" PRId64 " rows, %" PRId64 " feature%s (%s%s)", raw->path, rows.count,
             encoding->features, encoding->features == 1 ? "" : "s", raw->format, detail);

@@ -49,32 +49,33 @@ int32_t *bl_usual_spellings(bl_pool *pool, const bl_dictionary *texts, const int
 }
 
 /* Also makes one form of equal numbers, and one of all marks for a missing cell. */
-static int32_t fold_cell(folding *f, bl_span text, bool decimal_comma)
+static int32_t fold_cell(folding *f, bl_span text, bl_cell_style style)
 {
     double number;
-    if (bl_cell_is_missing(text))
+    if (bl_cell_is_missing(text, style))
         return fold(f, bl_span_of(""));
-    if (!bl_cell_number(text, decimal_comma, &number) || fabs(number) >= 1e15)
+    if (!bl_cell_number(text, style, &number) || fabs(number) >= 1e15)
         return fold(f, text);
     const bl_number_text plain = bl_format_number(number);
     return fold(f, bl_span_of(plain.text));
 }
 
-int32_t *bl_match_spellings(bl_pool *pool, const bl_dictionary *texts, bool decimal_comma,
+int32_t *bl_match_spellings(bl_pool *pool, const bl_dictionary *texts, bl_cell_style style,
                             const bl_dictionary *known)
 {
     int32_t *codes = bl_dictionary_map(pool, texts, known);
     BL_ARRAY(int32_t) firsts = {0}; /* by form of the known texts */
     folding f = {pool};
     for (int32_t code = 0; code < bl_dictionary_size(known); code++) {
-        const int32_t form = fold_cell(&f, bl_dictionary_text(known, code), false);
+        const int32_t form = fold_cell(&f, bl_dictionary_text(known, code),
+                                       (bl_cell_style){.lenient = style.lenient});
         if (form < 0 || (form == firsts.count && !BL_PUSH(pool, firsts, code)))
             return NULL;
     }
     for (int64_t code = 0; codes && code < bl_dictionary_size(texts); code++) {
         if (codes[code] >= 0)
             continue;
-        const int32_t form = fold_cell(&f, bl_dictionary_text(texts, code), decimal_comma);
+        const int32_t form = fold_cell(&f, bl_dictionary_text(texts, code), style);
         if (form < 0)
             return NULL;
         codes[code] = form < firsts.count ? firsts.items[form] : -1;

@@ -28,7 +28,7 @@ static bl_status join_texts(const bl_coding *coding, joined *j)
     if (j->column->role == BL_ROLE_CATEGORY) {
         j->categories =
             coding->raw->follows || j->column->has_misspellings
-                ? bl_match_spellings(coding->scratch, &j->source->texts, coding->raw->decimal_comma,
+                ? bl_match_spellings(coding->scratch, &j->source->texts, coding->raw->style,
                                      &j->column->categories)
                 : bl_dictionary_map(coding->scratch, &j->source->texts, &j->column->categories);
         return j->categories ? BL_OK : bl_coding_no_memory(coding);

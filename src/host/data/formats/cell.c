@@ -25,12 +25,13 @@ static bool take_mark(bl_span *span, const char *const *marks)
     return false;
 }
 
-static void skip_currency(bl_span *span)
+static void skip_currency(bl_span *span, bl_cell_style style)
 {
-    static const char *const marks[] = {
-        "$",   "€",   "£",   "¥",   "₹",   "₩",   "₽", "₺", "R$",     "US$",    "USD", "EUR",
-        "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", " ", "\u00A0", "\u202F", NULL};
-    while (span->first < span->last && !is_digit(*span->first) && take_mark(span, marks))
+    static const char *const usual[] = {"$", "€", "£", "¥", " ", "\u00A0", "\u202F", NULL};
+    static const char *const more[] = {"₹",   "₩",   "₽", "₺",   "R$",  "US$", "USD", "EUR",
+                                       "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", NULL};
+    while (span->first < span->last && !is_digit(*span->first) &&
+           (take_mark(span, usual) || (style.lenient && take_mark(span, more))))
         continue;
 }
 
@@ -57,7 +58,7 @@ static void take_thousands(bl_span *span, bool decimal_comma, char **out)
 }
 
 /* Rewrites the cell as a plain number, and reads that. */
-static bool read_decorated(bl_span cell, bool decimal_comma, double *value)
+static bool read_decorated(bl_span cell, bl_cell_style style, double *value)
 {
     static const char *const minus[] = {"-", "−", NULL}, *const plus[] = {"+", NULL};
     static const char *const percent[] = {"%", NULL}, *const exponent[] = {"e", "E", NULL};
@@ -65,13 +66,13 @@ static bool read_decorated(bl_span cell, bool decimal_comma, double *value)
     bool negative = bl_span_size(cell) > 2 && *cell.first == '(' && cell.last[-1] == ')';
     if (negative)
         cell = (bl_span){cell.first + 1, cell.last - 1};
-    skip_currency(&cell);
+    skip_currency(&cell, style);
     negative |= !take_mark(&cell, plus) && take_mark(&cell, minus);
-    skip_currency(&cell);
+    skip_currency(&cell, style);
     const int64_t leading = take_digits(&cell, &end);
     if (leading >= 1 && leading <= 3 && plain[0] != '0')
-        take_thousands(&cell, decimal_comma, &end);
-    if (cell.first < cell.last && *cell.first == (decimal_comma ? ',' : '.')) {
+        take_thousands(&cell, style.decimal_comma, &end);
+    if (cell.first < cell.last && *cell.first == (style.decimal_comma ? ',' : '.')) {
         cell.first++;
         *end++ = '.';
         take_digits(&cell, &end);
@@ -82,7 +83,7 @@ static bool read_decorated(bl_span cell, bool decimal_comma, double *value)
             *end++ = '-';
         take_digits(&cell, &end);
     }
-    skip_currency(&cell);
+    skip_currency(&cell, style);
     negative = negative || take_mark(&cell, minus);
     const double unit = take_mark(&cell, percent) ? 100 : 1;
     if (cell.first < cell.last || !bl_span_number((bl_span){plain, end}, value))
@@ -102,17 +103,17 @@ static bool read_plain_with_comma(bl_span cell, double *value)
     return bl_span_number((bl_span){plain, end}, value);
 }
 
-bool bl_cell_written_number(bl_span cell, bool decimal_comma, double *value)
+bool bl_cell_written_number(bl_span cell, bl_cell_style style, double *value)
 {
     if (bl_span_size(cell) == 0 || bl_span_size(cell) >= LONGEST_NUMBER)
         return false;
-    if (decimal_comma && read_plain_with_comma(cell, value))
+    if (style.decimal_comma && read_plain_with_comma(cell, value))
         return true;
     /* Only a currency may come before a number, and it has no small letters. */
     const bool word = (*cell.first >= 'a' && *cell.first <= 'z') ||
                       (bl_span_size(cell) > 1 && cell.first[1] >= 'a' && cell.first[1] <= 'z' &&
                        !is_digit(*cell.first));
-    return !word && read_decorated(cell, decimal_comma, value);
+    return !word && read_decorated(cell, style, value);
 }
 
 static bool read_date(const char *text, const char *format, locale_t plain, double *days)
@@ -134,7 +135,7 @@ static bool read_date(const char *text, const char *format, locale_t plain, doub
     return true;
 }
 
-bool bl_cell_date(bl_span cell, bl_date_order order, double *days)
+bool bl_cell_date(bl_span cell, bl_cell_style style, bl_date_order order, double *days)
 {
     static const char *const formats[][10] = {
         [BL_ORDER_UNKNOWN] = {"%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d-%b-%Y",
@@ -152,18 +153,19 @@ bool bl_cell_date(bl_span cell, bl_date_order order, double *days)
     memcpy(text, cell.first, (size_t)size);
     const locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     const char *const *format = formats[order];
-    while (*format && !read_date(text, *format, plain, days))
+    while (*format &&
+           !((style.lenient || !strchr(*format, 'y')) && read_date(text, *format, plain, days)))
         format++;
     freelocale(plain);
     return *format != NULL;
 }
 
-bl_span bl_cell_unit(bl_span cell, bool decimal_comma, double *value)
+bl_span bl_cell_unit(bl_span cell, bl_cell_style style, double *value)
 {
     bl_span number = {cell.first, cell.first};
     while (number.last < cell.last && strchr("0123456789+-.,", *number.last))
         number.last++;
-    if (!bl_cell_number(number, decimal_comma, value) || !isfinite(*value))
+    if (!bl_cell_number(number, style, value) || !isfinite(*value))
         return bl_span_of("");
     bl_span unit = bl_span_trim((bl_span){number.last, cell.last});
     int colons = 0;
@@ -177,16 +179,21 @@ bl_span bl_cell_unit(bl_span cell, bool decimal_comma, double *value)
                                                        : "h:mm:ss");
 }
 
-bool bl_cell_is_missing(bl_span cell)
+static bool is_among(bl_span cell, const char *const *words)
 {
-    static const char *const marks[] = {
-        "",     "na",      "n/a",     "nan",     "?",       "null",  "none",  "#n/a",
-        "<na>", "\\n",     "-",       ".",       "–",       "—",     "--",    "n.a.",
-        "nat",  "missing", "unknown", "#div/0!", "#value!", "#num!", "#ref!", "#name?"};
-    for (size_t i = 0; bl_span_size(cell) <= LONGEST_MARK && i < sizeof marks / sizeof *marks; i++)
-        if (bl_span_is(cell, marks[i]))
-            return true;
-    return false;
+    while (*words && !bl_span_is(cell, *words))
+        words++;
+    return *words != NULL;
+}
+
+bool bl_cell_is_missing(bl_span cell, bl_cell_style style)
+{
+    static const char *const usual[] = {"",     "na",  "n/a", "nan", "?", "null", "none", "#n/a",
+                                        "<na>", "\\n", "-",   ".",   "–", "—",    NULL};
+    static const char *const more[] = {"--",      "n.a.",  "nat",   "missing", "unknown", "#div/0!",
+                                       "#value!", "#num!", "#ref!", "#name?",  NULL};
+    return bl_span_size(cell) <= LONGEST_MARK &&
+           (is_among(cell, usual) || (style.lenient && is_among(cell, more)));
 }
 
 bool bl_cell_is_utf8(bl_span cell)

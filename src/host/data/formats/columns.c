@@ -22,15 +22,18 @@ bl_raw_column *bl_raw_find(const bl_raw *raw, const char *name_or_number)
 
 bool bl_has_id_name(const bl_raw *raw, const bl_raw_column *column)
 {
-    const bl_span name = bl_span_of(column->name);
-    if (strcmp(column->name, "Unnamed: 0") == 0 ||
-        (raw->has_header && raw->column_count > 2 && strcmp(column->name, "column 1") == 0))
-        return true;
-    if (bl_span_size(name) < 2 || !bl_span_is((bl_span){name.last - 2, name.last}, "id"))
-        return false;
-    /* storeId and storeID, but neither `paid` nor PAID. */
-    const char before = (char)(bl_span_size(name) > 2 ? name.last[-3] : ' ');
-    return strchr(" _.-", before) || (name.last[-2] == 'I' && before == bl_lower(before));
+    static const char *const suffixes[] = {"_id", " id", ".id", "Id", "ID"};
+    const char *name = column->name;
+    const size_t length = strlen(name);
+    /* A problem keeps PAID for an identifier, as it keeps its cell style. */
+    const bool capitals =
+        raw->style.lenient && length > 2 && name[length - 3] != bl_lower(name[length - 3]);
+    for (size_t i = 0; !capitals && i < sizeof suffixes / sizeof *suffixes; i++)
+        if (length >= strlen(suffixes[i]) &&
+            strcmp(name + length - strlen(suffixes[i]), suffixes[i]) == 0)
+            return true;
+    return bl_span_is(bl_span_of(name), "id") || strcmp(name, "Unnamed: 0") == 0 ||
+           (raw->has_header && raw->column_count > 2 && strcmp(name, "column 1") == 0);
 }
 
 static bl_status fail_no_column(const bl_reading *reading, const char *name)

@@ -5,6 +5,8 @@
 
 enum { SAMPLE_RECORDS = 500, SAMPLE_BYTES = 1 << 17, FEWEST_RECORDS = 12 };
 
+static const bl_cell_style with_point = {0}, with_comma = {.decimal_comma = true};
+
 /* Reads the first records of a table, quietly: a fault ends the sample, and the real reading
  * reports it. */
 typedef struct {
@@ -32,12 +34,12 @@ static bool next_record(sample *s)
 static bool is_number(bl_span cell)
 {
     double value;
-    return bl_cell_number(cell, false, &value) || bl_cell_number(cell, true, &value);
+    return bl_cell_number(cell, with_point, &value) || bl_cell_number(cell, with_comma, &value);
 }
 
 static bool is_word(bl_span cell)
 {
-    return !is_number(cell) && !bl_cell_is_missing(cell);
+    return !is_number(cell) && !bl_cell_is_missing(cell, with_point);
 }
 
 typedef struct {
@@ -176,8 +178,8 @@ typedef struct {
 static void vote(const bl_csv *csv, bl_span cell, mark_votes *votes)
 {
     double by_point, by_comma;
-    const bool point = bl_cell_number(cell, false, &by_point);
-    const bool comma = bl_cell_number(cell, true, &by_comma);
+    const bool point = bl_cell_number(cell, with_point, &by_point);
+    const bool comma = bl_cell_number(cell, with_comma, &by_comma);
     votes->points += point && !comma;
     votes->commas += comma && !point;
     if (point && comma && by_point * by_point > by_comma * by_comma && !votes->either_comma++)

@@ -48,8 +48,10 @@ static bool take_pair(bl_span *line, int64_t *index, double *value)
 static bool is_date(bl_span word)
 {
     double days;
-    return bl_cell_date(word, BL_ORDER_UNKNOWN, &days) || bl_cell_date(word, BL_DAY_FIRST, &days) ||
-           bl_cell_date(word, BL_MONTH_FIRST, &days);
+    for (bl_date_order order = BL_ORDER_UNKNOWN; order <= BL_MONTH_FIRST; order++)
+        if (bl_cell_date(word, (bl_cell_style){0}, order, &days))
+            return true;
+    return false;
 }
 
 /* One line that starts with a sound pair is enough, so that a fault elsewhere is reported as

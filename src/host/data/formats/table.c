@@ -32,25 +32,26 @@ typedef struct {
 } table;
 
 /* NAN if the cell is missing. */
-static inline bool read_number(bl_span cell, bool decimal_comma, double *value)
+static inline bool read_number(bl_span cell, bl_cell_style style, double *value)
 {
     int64_t count;
     if (bl_span_size(cell) <= SHORT_COUNT && bl_span_count(cell, &count)) {
         *value = (double)count;
         return true;
     }
-    if (bl_cell_number(cell, decimal_comma, value))
+    if (bl_cell_number(cell, style, value))
         return !isinf(*value);
     *value = NAN;
-    return bl_cell_is_missing(cell);
+    return bl_cell_is_missing(cell, style);
 }
 
 /* 01/03/2024. The first that can be read in one way only settles its column's order. */
 static bool read_ordered_date(table *t, bl_raw_column *column, bl_span cell, double *days)
 {
+    const bl_cell_style style = t->reading->raw->style;
     if (column->date_order == BL_ORDER_UNKNOWN) {
-        const bool by_day = bl_cell_date(cell, BL_DAY_FIRST, days),
-                   by_month = bl_cell_date(cell, BL_MONTH_FIRST, days);
+        const bool by_day = bl_cell_date(cell, style, BL_DAY_FIRST, days),
+                   by_month = bl_cell_date(cell, style, BL_MONTH_FIRST, days);
         if (by_day && by_month && !column->doubtful_date)
             column->doubtful_date = t->reading->raw->lines.count;
         if (by_day == by_month)
@@ -58,25 +59,25 @@ static bool read_ordered_date(table *t, bl_raw_column *column, bl_span cell, dou
         column->date_order = by_day ? BL_DAY_FIRST : BL_MONTH_FIRST;
         t->again = true;
     }
-    return bl_cell_date(cell, column->date_order, days);
+    return bl_cell_date(cell, style, column->date_order, days);
 }
 
 /* A number with the column's unit, or a date in its order. */
-static bool read_quantity(const bl_raw_column *column, bl_span cell, bool decimal_comma,
+static bool read_quantity(const bl_raw_column *column, bl_span cell, bl_cell_style style,
                           double *value)
 {
     if (column->unit)
-        return bl_span_equal(bl_cell_unit(cell, decimal_comma, value), bl_span_of(column->unit));
-    return column->has_dates && (bl_cell_date(cell, column->date_order, value) ||
-                                 bl_cell_date(cell, BL_ORDER_UNKNOWN, value));
+        return bl_span_equal(bl_cell_unit(cell, style, value), bl_span_of(column->unit));
+    return column->has_dates && (bl_cell_date(cell, style, column->date_order, value) ||
+                                 bl_cell_date(cell, style, BL_ORDER_UNKNOWN, value));
 }
 
 static inline bool read_cell(const table *t, int64_t place, const bl_span *cells, double *value)
 {
     const bl_raw *raw = t->reading->raw;
     const int64_t c = t->places.items[place];
-    return read_number(cells[c], raw->decimal_comma, value) ||
-           read_quantity(&raw->columns[c], cells[c], raw->decimal_comma, value);
+    return read_number(cells[c], raw->style, value) ||
+           read_quantity(&raw->columns[c], cells[c], raw->style, value);
 }
 
 static bl_status read_row(table *t)
@@ -101,7 +102,7 @@ static bl_status read_row(table *t)
         const bl_span cell = csv->cells.items[t->places.items[place]];
         bl_raw_column *column = &raw->columns[t->places.items[place]];
         column->has_dates =
-            !column->unit && (bl_cell_date(cell, BL_ORDER_UNKNOWN, &numbers[place]) ||
+            !column->unit && (bl_cell_date(cell, raw->style, BL_ORDER_UNKNOWN, &numbers[place]) ||
                               read_ordered_date(t, column, cell, &numbers[place]));
         if (column->has_dates)
             continue;
@@ -238,7 +239,7 @@ bl_status bl_table_read(const bl_reading *reading, bl_text text)
     bl_raw *raw = reading->raw;
     bl_csv_layout layout;
     BL_TRY(bl_csv_find_layout(text, reading->options, &layout, reading->err));
-    raw->decimal_comma = layout.decimal_comma;
+    raw->style.decimal_comma = layout.decimal_comma;
     raw->format = describe(reading->pool, &layout);
     if (!raw->format)
         return bl_reading_no_memory(reading);
@@ -255,7 +256,7 @@ bl_status bl_table_read(const bl_reading *reading, bl_text text)
     BL_TRY(read_rows(&t, start, TRIAL_ROWS));
     do {
         BL_TRY(read_rows(&t, start, INT64_MAX));
-        const bool complete = !t.again && !reading->options->like;
+        const bool complete = !t.again && !reading->options->like && raw->style.lenient;
         for (int64_t c = 0; complete && c < raw->column_count; c++)
             if (raw->columns[c].role == BL_ROLE_CATEGORY) {
                 BL_TRY(bl_find_unit(reading, &raw->columns[c]));

@@ -6,33 +6,39 @@
 
 enum { FEW_CATEGORIES = 16 }; /* so many distinct numbers beside words may be codes: 1, 2, 3+ */
 
+static bl_cell_style with_other_mark(bl_cell_style style)
+{
+    return (bl_cell_style){!style.decimal_comma, style.lenient};
+}
+
 bl_status bl_fail_not_number(const bl_reading *reading, const bl_raw_column *column, int64_t row,
                              bl_span cell)
 {
-    const bool comma = reading->raw->decimal_comma;
+    const bl_cell_style style = reading->raw->style;
     double value;
     const char *cause = "is not a number; correct it, empty the cell or drop the column";
-    if (bl_cell_number(cell, comma, &value))
+    if (bl_cell_number(cell, style, &value))
         cause = "is not a finite number";
-    else if (bl_cell_number(cell, !comma, &value))
-        cause = comma ? "has a decimal point, and the rest of the file decimal commas"
-                      : "has a decimal comma, and the rest of the file decimal points";
+    else if (bl_cell_number(cell, with_other_mark(style), &value))
+        cause = style.decimal_comma
+                    ? "has a decimal point, and the rest of the file decimal commas"
+                    : "has a decimal comma, and the rest of the file decimal points";
     return bl_raw_fail(reading->raw, row, reading->err, "`%.*s` in the number column `%s` %s",
                        BL_SHOW(cell), column->name, cause);
 }
 
 typedef enum { NUMBER, WORD, MISREAD, MISSING, CELL_KINDS } cell_kind;
 
-static cell_kind kind_of(bl_span cell, bool decimal_comma)
+static cell_kind kind_of(bl_span cell, bl_cell_style style)
 {
     double value;
-    if (bl_cell_number(cell, decimal_comma, &value))
+    if (bl_cell_number(cell, style, &value))
         return isnan(value) ? MISSING : isinf(value) ? MISREAD : NUMBER;
-    if (bl_cell_is_missing(cell))
+    if (bl_cell_is_missing(cell, style))
         return MISSING;
-    if (bl_cell_date(cell, BL_ORDER_UNKNOWN, &value))
+    if (bl_cell_date(cell, style, BL_ORDER_UNKNOWN, &value))
         return NUMBER;
-    return bl_cell_number(cell, !decimal_comma, &value) ? MISREAD : WORD;
+    return bl_cell_number(cell, with_other_mark(style), &value) ? MISREAD : WORD;
 }
 
 bl_status bl_refuse_stray_words(const bl_reading *reading, const bl_raw_column *column)
@@ -45,7 +51,7 @@ bl_status bl_refuse_stray_words(const bl_reading *reading, const bl_raw_column *
     const int64_t texts = bl_dictionary_size(&column->texts);
 #pragma omp parallel for reduction(+ : distinct) if (texts > BL_MANY_CELLS)
     for (int64_t code = 0; code < texts; code++) {
-        kinds[code] = kind_of(bl_dictionary_text(&column->texts, code), raw->decimal_comma);
+        kinds[code] = kind_of(bl_dictionary_text(&column->texts, code), raw->style);
         distinct[kinds[code]]++;
     }
     for (int64_t i = raw->matrix.rows - 1; i >= 0; i--) {
@@ -71,9 +77,9 @@ bl_status bl_find_unit(const bl_reading *reading, bl_raw_column *column)
     for (int64_t code = 0; code < bl_dictionary_size(texts); code++) {
         const bl_span text = bl_dictionary_text(texts, code);
         double value;
-        if (bl_cell_is_missing(text))
+        if (bl_cell_is_missing(text, reading->raw->style))
             continue;
-        const bl_span own = bl_cell_unit(text, reading->raw->decimal_comma, &value);
+        const bl_span own = bl_cell_unit(text, reading->raw->style, &value);
         if (!bl_span_size(own) || (unit.first && !bl_span_equal(own, unit)))
             return BL_OK;
         unit = own;
