@@ -58,7 +58,7 @@ enum {
     BL_STUDY_RESUME = 2,    /**< go on from them */
     BL_STUDY_NO_REPORT = 4, /**< leave out report.html, the tables and the figures */
     BL_STUDY_MAY_DIVERGE =
-        8, /**< it is no failure if runs diverge, or if any but the first is refused */
+        8, /**< it is no failure if runs diverge, or if some are refused and marked so */
     BL_STUDY_SCRATCH =
         16 /**< the folder will be thrown away: no checkpoints, no waits for the disk */
 };

@@ -295,7 +295,8 @@ bl_status bl_experiment_run(const bl_experiment *experiment, bl_tally *tally, bl
         tally->written = false;
         s.failure = s.halted ? s.failure : last;
     }
-    tally->spared = s.failure.status != BL_OK && tally->written && !s.unmarked;
+    tally->spared = s.failure.status != BL_OK && tally->written && !s.unmarked &&
+                    tally->endings[BL_FAILED] < s.runs;
     if (!experiment->data)
         bl_data_cache_free(s.context.data);
     bl_pool_clear(&pool);

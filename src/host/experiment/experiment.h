@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     bool written;  /* the folder holds this experiment's summary.json and config.yaml */
     bool stranded; /* this rank failed within a run, so the others must be ended from outside */
-    bool spared;   /* the failure is only that of runs which were refused, and are marked so */
+    bool spared;   /* the failure is only that of some runs, which are marked as failed */
     int64_t endings[BL_FAILED + 1]; /* how many runs had each */
     char first_reason[600];         /* why the first run that diverged or failed did */
 } bl_tally;
