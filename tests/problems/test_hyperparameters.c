@@ -153,3 +153,14 @@ Test(device_penalties, are_the_exponential_to_rounding_over_its_whole_range)
         bl_plan_free(plan);
     }
 }
+
+/* At y = 0 the gradient of f is -l a / 2. The next row in memory is past the range of a float. */
+Test(synthetic_logistic, an_infinite_test_row_leaves_its_neighbour_alone)
+{
+    bl_problem *problem =
+        test_problem("{run: {precision: single}, problem: {name: synthetic-logistic, given: {"
+                     "train: {a: [[1, 2]], label: [1]}, val: {a: [[3, 4]], label: [-1]},"
+                     "test: {a: [[1e60, 1]], label: [1]}}}}");
+    cr_assert_eq(bl_real_size(problem->plan), sizeof(float));
+    cr_expect_float_eq(gradient_norm(problem, 1, 0), 2.5, 1e-6);
+}

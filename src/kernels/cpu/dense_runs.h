@@ -35,7 +35,7 @@ BL_INLINE void patch_forward(const workspace *work, run *rows, patch at, wide (*
     for (int c = 0; c < at.columns; c++) {
         const real *from = weights_of(work, work->agent + at.agent, at.column + c);
         for (int64_t w = 0, j = at.feature; w < at.wides; w++, j += BL_WIDE)
-            weights[c][w] = within_row(work, j, wide_load(from + j));
+            weights[c][w] = wide_load(from + j);
     }
     wanted ahead = rows->ahead;
     for (int64_t r = rows->ends[at.agent], end = rows->ends[at.agent + 1]; r < end; r++) {
@@ -43,7 +43,10 @@ BL_INLINE void patch_forward(const workspace *work, run *rows, patch at, wide (*
         for (int c = 0; c < at.columns; c++)
             sums[c] = at.feature > 0 ? products[c][r] : wide_of(0);
         for (int64_t w = 0; w < at.wides; w++) {
-            const wide entries = load_once(rows->row[r] + at.feature + w * BL_WIDE);
+            const int64_t j = at.feature + w * BL_WIDE;
+            wide entries = load_once(rows->row[r] + j);
+            if (w + 1 == at.wides)
+                entries = within_row(work, j, entries);
             for (int c = 0; c < at.columns; c++)
                 sums[c] += entries * weights[c][w];
         }
