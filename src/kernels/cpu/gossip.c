@@ -120,17 +120,11 @@ BL_INLINE void take_turn(const piece *part, turn now)
     int64_t at = 0;
     for (; at + BLOCK <= width; at += BLOCK)
         turn_block(part, now, (block){at, WIDES, BL_WIDE});
-    for (; at < width; at += 4 * (int64_t)BL_WIDE) {
-        const int64_t left = width - at;
-        if (left <= BL_WIDE)
-            turn_block(part, now, (block){at, 1, left});
-        else if (left <= 2 * BL_WIDE)
-            turn_block(part, now, (block){at, 2, left - BL_WIDE});
-        else if (left <= 3 * BL_WIDE)
-            turn_block(part, now, (block){at, 3, left - 2 * BL_WIDE});
-        else
-            turn_block(part, now, (block){at, 4, bl_min_int(left - 3 * BL_WIDE, BL_WIDE)});
-    }
+    const int64_t left = width - at;
+#pragma GCC unroll 8
+    for (int wides = 1; wides <= WIDES; wides++)
+        if (bl_div_up(left, BL_WIDE) == wides)
+            turn_block(part, now, (block){at, wides, left - (int64_t)(wides - 1) * BL_WIDE});
 }
 
 /* Staged rows lie far apart, or in another core's cache. */
