@@ -1,4 +1,6 @@
-#include "support/run.h"
+#include "support/files.h"
+
+#include <math.h>
 
 static const char *const all_solvers[] = {"adasdbo", "adasdbo+", "sldbo", "d-soba", "sparkle",
                                           "dbo",     "ma-dsbo",  "mdbo",  "soba",   "fsla"};
@@ -76,6 +78,27 @@ Test(rounds, every_solver_makes_progress_with_one_and_two_agents)
         const double before = test_metric(run, "x_error");
         test_advance(run, 2000);
         cr_expect_lt(test_metric(run, "x_error"), 0.8 * before, "%s", all_solvers[c / 2]);
+    }
+}
+
+/* Labels that the rows cannot explain send penalties up without end, and g grows ever stiffer.
+ * Large penalties give the loss of guessing, so the run must not end above that. */
+Test(rounds, adasdbo_plus_survives_penalties_that_keep_rising)
+{
+    enum { CLASSES = 10 };
+    const char *rows = "";
+    for (int i = 0; i < 120; i++) {
+        rows = bl_pool_printf(test_pool(), "%s\n%d", rows, i * 7 % 13 % CLASSES);
+        for (int j = 1 + i % 4; j <= 40; j += 1 + (i * i + j * j) % 7)
+            rows = bl_pool_printf(test_pool(), "%s %d:0.1%d", rows, j, (i + j) % 10);
+    }
+    const char *path = test_file("noise.libsvm", rows);
+    for (int agents = 1; agents <= 3; agents++) {
+        bl_run *run = test_run("{problem: {name: regularize, data: '%s'}, solver: adasdbo+, "
+                               "network: {agents: %d}}",
+                               path, agents);
+        test_advance(run, 1000);
+        cr_expect_lt(test_metric(run, "upper_loss"), log(CLASSES), "%d agents", agents);
     }
 }
 

@@ -110,8 +110,9 @@ struct bl_problem {
     int64_t user_x_length;      /* 0: x_length */
     int64_t user_y_shape[2];    /* rows and columns; no columns: a vector; all 0: y_length */
     bool pools;
-    bool pools_all; /* it pools over the agents of other ranks too */
-    double work;    /* rough operations in one gradient of all agents, for choosing a device */
+    bool pools_all;  /* it pools over the agents of other ranks too */
+    double work;     /* rough operations in one gradient of all agents, for choosing a device */
+    double x_stride; /* a move of x that changes g's curvature by a few percent; 0: unknown */
     bl_constants constants;
     bl_solver_kind certified_kind; /* the widest kind that constants.certified_calls binds */
     uint64_t data_digest;          /* changes when data read from files does */

@@ -24,6 +24,7 @@ bl_status bl_linear_load(bl_problem *problem, const bl_linear_spec *spec, bl_err
     problem->self = model;
     problem->pools = true;
     problem->x_length = penalties ? rows->layout.features : spec->sets[BL_TRAIN].count;
+    problem->x_stride = penalties ? 0.05 : 0; /* x holds their logarithms */
     problem->y_length = rows->layout.features * rows->layout.width;
     problem->user_x_length = penalties ? rows->features : problem->x_length;
     problem->user_y_shape[0] = rows->features;

@@ -37,6 +37,17 @@ static void record_adasdbo(bl_round *round)
     bl_round_project(round);
 }
 
+/* The step on x grows with y's distance too. Where x sets how stiff g is, it could thus outrun the
+ * shrinking of y's step, so a step that the user has left out keeps to the problem's stride. */
+static bl_num within_stride(bl_round *round, bl_num step, bl_num direction2)
+{
+    bl_plan *plan = round->plan;
+    const double stride = round->problem->x_stride;
+    if (stride == 0 || !isnan(round->options->step_x) || !isnan(round->options->step_size))
+        return step;
+    return bl_min(plan, step, bl_divide(plan, bl_const(stride), bl_sqrt(plan, direction2)));
+}
+
 /* It accumulates tracked directions, which vanish at a solution where local ones do not, and takes
  * the distance travelled for the step size, as DoG does (arXiv:2302.12022). */
 static void record_adasdbo_plus(bl_round *round)
@@ -44,7 +55,7 @@ static void record_adasdbo_plus(bl_round *round)
     bl_plan *plan = round->plan;
     const bl_vec x0 = bl_problem_start(round->problem, 1);
     bl_tracker trackers[BL_BLOCKS];
-    bl_num reach[BL_BLOCKS], sent[2 * BL_BLOCKS], m[BL_BLOCKS];
+    bl_num reach[BL_BLOCKS], newest[BL_BLOCKS], sent[2 * BL_BLOCKS], m[BL_BLOCKS];
     bl_num *k = sent, *r = sent + BL_BLOCKS;
     for (int b = 0; b < BL_BLOCKS; b++) {
         trackers[b] = bl_round_tracker(round, b);
@@ -56,11 +67,11 @@ static void record_adasdbo_plus(bl_round *round)
     for (int b = 0; b < BL_BLOCKS; b++) {
         const bl_vec at = round->b[b];
         bl_track_then_mix(round, trackers[b], round->d[b]);
-        k[b] = bl_dot(plan, trackers[b].t, trackers[b].t);
+        newest[b] = bl_dot(plan, trackers[b].t, trackers[b].t);
         r[b] = b == BL_X ? bl_distance2(plan, at, x0) : bl_dot(plan, at, at);
     }
     for (int b = 0; b < BL_BLOCKS; b++) {
-        k[b] = bl_add(plan, round->k[b], k[b]);
+        k[b] = bl_add(plan, round->k[b], newest[b]);
         const bl_num first_move = bl_scaled(1e-3, round->s[b]);
         r[b] = bl_max(plan, bl_max(plan, reach[b], first_move), bl_sqrt(plan, r[b]));
     }
@@ -71,8 +82,9 @@ static void record_adasdbo_plus(bl_round *round)
         m[b] = bl_sqrt(plan, k[b]);
     }
     const bl_num z = bl_max(plan, m[BL_V], m[BL_Y]);
-    const bl_num a[] = {bl_divide(plan, bl_max(plan, r[BL_X], r[BL_Y]), bl_max(plan, m[BL_X], z)),
-                        bl_divide(plan, r[BL_Y], m[BL_Y]), bl_divide(plan, r[BL_V], z)};
+    const bl_num on_x = bl_divide(plan, bl_max(plan, r[BL_X], r[BL_Y]), bl_max(plan, m[BL_X], z));
+    const bl_num a[] = {within_stride(round, on_x, newest[BL_X]), bl_divide(plan, r[BL_Y], m[BL_Y]),
+                        bl_divide(plan, r[BL_V], z)};
     for (int b = 0; b < BL_BLOCKS; b++)
         bl_round_step(round, b, bounded(round, b, a[b]), trackers[b].t);
     bl_round_project(round);
