@@ -184,7 +184,8 @@ typedef struct {
      * on gossips alone, and all that it keeps is a row per agent. `rows` counts one rank's agents.
      * A published number is a mean over them, and the run converges when all ranks say so. */
     bool local;
-    uint32_t digest; /**< of a solver's code: a checkpoint made with another is refused */
+    uint32_t digest;        /**< of a solver's code: a checkpoint made with another is refused */
+    uint32_t digest_method; /**< digests are compared only if this is the same */
 } bl_plugin;
 
 extern BL_API const bl_plugin bilevel_problem;

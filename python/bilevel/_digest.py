@@ -1,5 +1,6 @@
 """A number that changes with the code of a class, and not with its comments or its place."""
 
+import importlib.util
 import zlib
 from collections.abc import Iterator
 from types import CodeType, FunctionType
@@ -24,6 +25,11 @@ def _parts(value: Any, scope: dict[str, Any], seen: set[FunctionType]) -> Iterat
             yield from _parts(item, scope, seen)
     elif value is None or isinstance(value, int | float | str):
         yield value
+
+
+def bytecode_version() -> int:
+    """Give a number that differs between Pythons that compile one text to other bytecode."""
+    return int.from_bytes(importlib.util.MAGIC_NUMBER, "little")
 
 
 def code_digest(classes: list[type]) -> int:

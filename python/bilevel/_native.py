@@ -118,6 +118,7 @@ Plugin = _struct(
     concurrent=c_bool,
     local=c_bool,
     digest=ctypes.c_uint32,
+    digest_method=ctypes.c_uint32,
 )
 ScriptLoader = CFUNCTYPE(c_int, *[address] * 5)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from bilevel import _native
-from bilevel._digest import code_digest
+from bilevel._digest import bytecode_version, code_digest
 from bilevel._guard import Guard
 from bilevel._problem import Problem, fill_problem
 from bilevel._solver import Link, Solver
@@ -139,7 +139,7 @@ class Plugins:
             self._hold(native, Link(native, solver, self.guard))
 
         plugin.options, plugin.decentralized = options.table(), kind.decentralized
-        plugin.digest = code_digest(own)
+        plugin.digest, plugin.digest_method = code_digest(own), bytecode_version()
         plugin.open_solver = self.guard.wrap(_native.Callback, open_solver)
 
     def _hold(self, native: Any, holder: Any) -> None:

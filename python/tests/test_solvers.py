@@ -130,7 +130,7 @@ def test_a_solver_that_outlives_its_run_is_harmless() -> None:
         escaped[0].gradient(escaped[0].x, escaped[0].y, f=1)
 
 
-def test_resuming_refuses_a_solver_whose_code_has_changed() -> None:
+def test_resuming_refuses_a_solver_whose_code_has_changed(monkeypatch: pytest.MonkeyPatch) -> None:
     def resume(body: str, steps: int) -> None:
         scope = {"Soba": Soba}
         exec(f"class Mine(Soba):\n  def step(self):\n    super().step()\n{body}", scope)
@@ -141,6 +141,10 @@ def test_resuming_refuses_a_solver_whose_code_has_changed() -> None:
     resume("\n    # Restart.\n    if self.steps == 50:\n      self.v *= 0", 70)
     with pytest.raises(ValueError, match="the code of Mine has changed"):
         resume("    if self.steps == 40: self.v *= 0", 70)
+    # Another Python compiles the same text to other bytecode.
+    monkeypatch.setattr(bilevel._plugins, "bytecode_version", lambda: 1)
+    resume("    if not self.steps != 50: self.v *= 0", 80)
+    assert bilevel.load("out")[0].steps == 80
 
 
 def test_resuming_refuses_a_solver_that_forgets_to_keep_its_state() -> None:

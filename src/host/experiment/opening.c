@@ -2,7 +2,6 @@
 
 #include "core/number.h"
 #include "experiment/checkpoint.h"
-#include "plugins/plugins.h"
 
 static const char *const metrics[BL_OPENING_VALUES] = {"upper_loss", "lower_loss", "norm_x",
                                                        "norm_y"};
@@ -47,7 +46,8 @@ bl_node *bl_opening_node(bl_pool *pool, const bl_opening *opening)
     if (!opening->known)
         return NULL;
     bl_node *map = with_number(pool, NULL, "step", (double)opening->step);
-    map = with_number(pool, map, "digest", opening->digest);
+    map = with_number(pool, map, "digest", opening->digest.code);
+    map = with_number(pool, map, "digest_method", opening->digest.method);
     for (int i = 0; i < BL_OPENING_VALUES; i++)
         map = with_number(pool, map, metrics[i], opening->values[i]);
     return map;
@@ -55,13 +55,14 @@ bl_node *bl_opening_node(bl_pool *pool, const bl_opening *opening)
 
 bl_opening bl_opening_read(const bl_node *node)
 {
-    double step = 0, digest = 0;
+    double step = 0, digest = 0, method = 0;
     bl_opening opening = {.known = bl_node_number(bl_node_find(node, "step"), &step) &&
                                    bl_node_number(bl_node_find(node, "digest"), &digest)};
     for (int i = 0; i < BL_OPENING_VALUES; i++)
         opening.known &= bl_node_number(bl_node_find(node, metrics[i]), &opening.values[i]);
     opening.step = (int64_t)step;
-    opening.digest = (uint32_t)digest;
+    bl_node_number(bl_node_find(node, "digest_method"), &method);
+    opening.digest = (bl_code_digest){(uint32_t)digest, (uint32_t)method};
     return opening;
 }
 
@@ -155,7 +156,8 @@ bl_status bl_opening_check(const bl_opening *stored, const bl_spec *spec,
 {
     if (!stored->known)
         return BL_OK;
-    if (stored->digest != bl_plugin_digest(name_of(spec, "solver")))
+    const bl_code_digest digest = bl_plugin_digest(name_of(spec, "solver"));
+    if (stored->digest.method == digest.method && stored->digest.code != digest.code)
         return bl_fail(err, BL_ERR_DATA, "the code of %s has changed", spec->solver->name);
     rehearsal r = {spec, context, stored->step};
     const bl_status status = compare(&r, stored, scratch, err);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "experiment/course.h"
+#include "plugins/plugins.h"
 
 enum { BL_OPENING_STEPS = 4, BL_OPENING_VALUES = 4 };
 
@@ -10,7 +11,7 @@ enum { BL_OPENING_STEPS = 4, BL_OPENING_VALUES = 4 };
 typedef struct {
     bool known;
     int64_t step;
-    uint32_t digest; /* of the solver's code, if it declares one */
+    bl_code_digest digest; /* of the solver's code, if it declares one */
     double values[BL_OPENING_VALUES];
 } bl_opening;
 

@@ -155,8 +155,10 @@ const bl_solver_type *bl_plugin_solver(const bl_node *name)
     return entry && entry->solver.name ? &entry->solver : NULL;
 }
 
-uint32_t bl_plugin_digest(const bl_node *name)
+bl_code_digest bl_plugin_digest(const bl_node *name)
 {
     const bl_plugin_entry *entry = name ? name->plugin : NULL;
-    return entry && entry->plugin->version >= 2 ? entry->plugin->digest : 0;
+    if (!entry || entry->plugin->version < 2)
+        return (bl_code_digest){0};
+    return (bl_code_digest){entry->plugin->digest, entry->plugin->digest_method};
 }

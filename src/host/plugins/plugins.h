@@ -27,8 +27,12 @@ void bl_plugins_recall(const bl_plugins *plugins, bl_node *root);
 const bl_problem_type *bl_plugin_problem(const bl_node *name);
 const bl_solver_type *bl_plugin_solver(const bl_node *name);
 
-/* What the plug-in of a marked name declares of its code, or else 0. */
-uint32_t bl_plugin_digest(const bl_node *name);
+typedef struct {
+    uint32_t code, method;
+} bl_code_digest;
+
+/* What the plug-in of a marked name declares of its code, or else zeros. */
+bl_code_digest bl_plugin_digest(const bl_node *name);
 
 /* Whether every plug-in lets runs go side by side. */
 bool bl_plugins_concurrent(const bl_plugins *plugins);
