@@ -66,7 +66,8 @@ def script(name: str, write: Writer, rows: int, _: Settings) -> Measurement:
         if write is write_libsvm:
             return load_svmlight_file(path)
         *columns, labels = csv.read_csv(path).columns
-        return np.column_stack(columns), labels.combine_chunks().dictionary_encode().indices.to_numpy()
+        classes = labels.combine_chunks().dictionary_encode().indices
+        return np.column_stack(columns), classes.to_numpy()
 
     warnings.simplefilter("ignore")
     split = StratifiedShuffleSplit(1, train_size=0.6, test_size=0.2) if rows >= 10_000 else 5

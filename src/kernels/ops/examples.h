@@ -3,10 +3,10 @@
 
 #include "types.h"
 
-#define BL_EXAMPLE_KERNELS(X)                                                            \
-    X(matrix_project)                                                                    \
-    X(matrix_expand) X(layer) X(layer_descend) X(tasks_descend) X(policy) X(policy_mean) \
-        X(policy_spread)
+#define BL_EXAMPLE_KERNELS(X) \
+    X(matrix_project)         \
+    X(matrix_expand)          \
+    X(layer) X(layer_descend) X(tasks_descend) X(policy) X(policy_mean) X(policy_spread)
 
 /* The rows of `matrix` form `blocks` matrices, one after the other. The vectors have a row for
  * each, and `out` may be a term of `plus`. */

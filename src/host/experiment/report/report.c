@@ -111,8 +111,7 @@ bl_status bl_report_write(bl_report *report, const char *folder, bl_error *err)
     bl_pool *pool = &report->results.pool;
     bl_output output;
     BL_TRY(bl_output_open(&output, folder, "table.csv", err));
-    BL_TRY(conclude(&output, bl_table_write_full(output.file, &report->groups, err),
-                    err));
+    BL_TRY(conclude(&output, bl_table_write_full(output.file, &report->groups, err), err));
     BL_TRY(write_table(&report->table, bl_table_latex, folder, "table.tex", err));
     BL_TRY(write_table(&report->slopes, bl_table_csv, folder, "slopes.csv", err));
     BL_TRY(write_table(&report->slopes, bl_table_latex, folder, "slopes.tex", err));

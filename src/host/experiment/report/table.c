@@ -253,8 +253,7 @@ static bl_status lay_out_brief(layout *table, bl_error *err)
     return BL_OK;
 }
 
-bl_status bl_table_brief(const bl_groups *groups, bl_text_table *out,
-                         bl_error *err)
+bl_status bl_table_brief(const bl_groups *groups, bl_text_table *out, bl_error *err)
 {
     layout table = {groups, groups->best};
     BL_TRY(lay_out_brief(&table, err));

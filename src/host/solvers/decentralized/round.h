@@ -26,7 +26,7 @@ typedef struct {
     bl_problem *problem;
     bl_network *network;
     const bl_round_options *options;
-    bl_solver_kind kind; /* BL_SOLVER_SPAN, unless `record` says otherwise */
+    bl_solver_kind kind;               /* BL_SOLVER_SPAN, unless `record` says otherwise */
     bl_vec b[BL_BLOCKS], d[BL_BLOCKS]; /* the iterates, and room for their directions */
     bl_num s[BL_BLOCKS];               /* the step sizes */
     bl_num pace; /* scales the default steps on y and v; absent if they need no measuring */
