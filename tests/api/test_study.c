@@ -4,6 +4,7 @@
 #include "core/output.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #define RING "{problem: quadratic, solver: adasdbo, network: {agents: 4}, run: {steps: 40}}"
 
@@ -46,6 +47,34 @@ Test(study, a_watcher_interrupts_resumes_and_stops_where_a_session_gets_to)
     MUST(bl_session_measure(session, true, &state, &err));
     cr_expect_eq(bl_session_metric(state, "upper_loss"), w.loss);
     bl_session_close(session);
+    bl_study_free(w.study);
+}
+
+static void expect_rows_up_to(int last_step)
+{
+    FILE *trace = fopen(bl_path_in(test_folder(), "runs/1-newton/trace.csv").text, "re");
+    char line[2048];
+    cr_assert(trace && fgets(line, sizeof line, trace));
+    int rows = 0;
+    for (; fgets(line, sizeof line, trace); rows++)
+        cr_expect_eq(strtol(line, NULL, 10), rows);
+    cr_expect_eq(rows, last_step + 1);
+    fclose(trace);
+}
+
+Test(study, a_step_that_is_cut_short_leaves_no_row_twice)
+{
+    watcher w = {.interrupt_at = 2, .stop_at = -1};
+    w.study = test_study(&(bl_study_settings){BL_API_VERSION, .context = &w, .watch = watch}, NULL);
+    MUST(bl_study_parse(w.study, "{problem: synthetic-logistic, solver: newton, run: {steps: 4}}",
+                        &err));
+    cr_expect_eq(bl_study_run(w.study, test_folder(), BL_STUDY_NO_REPORT, NULL),
+                 BL_ERR_INTERRUPTED);
+    cr_expect_eq(w.last_step, 2, "the next step should have been taken back");
+    expect_rows_up_to(2);
+    w.interrupt_at = -1;
+    MUST(bl_study_run(w.study, test_folder(), BL_STUDY_NO_REPORT | BL_STUDY_RESUME, &err));
+    expect_rows_up_to(4);
     bl_study_free(w.study);
 }
 

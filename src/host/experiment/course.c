@@ -145,6 +145,11 @@ static bl_status measure(bl_course *course, bl_error *err)
 bl_status bl_course_inspect(bl_course *course, bool interrupted, bl_error *err)
 {
     bl_run *run = course->run;
+    if (course->taken_back && course->recorded) {
+        course->recorded = false; /* its row is in the trace already */
+        end(course, BL_INTERRUPTED, "%s", "");
+        return BL_OK;
+    }
     double norm = NAN;
     if (watches_norm(run))
         BL_TRY(bl_monitor_exact_norm(run->monitor, &norm, err));
@@ -229,6 +234,7 @@ bl_status bl_course_advance(bl_course *course, bl_error *err)
                                  ? advance_watching(run, steps, &failure)
                                  : bl_run_advance(run, steps, &failure);
     BL_TRY(absorb(course, status, &failure, err));
+    course->taken_back = status == BL_OK && run->step == first && !run->solver.converged;
 
     /* All ranks go by the slowest one's clock. */
     double clocks[] = {run->seconds, bl_now() - start};

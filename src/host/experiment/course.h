@@ -32,8 +32,9 @@ typedef struct {
     bl_ending ending;
     char reason[512];
 
-    bool broken;   /* the solver gave up within a step, so its state cannot be gone on from */
-    int64_t chunk; /* steps that take a moment */
+    bool broken;     /* the solver gave up within a step, so its state cannot be gone on from */
+    bool taken_back; /* a stop has undone the latest steps, so this one has been inspected */
+    int64_t chunk;   /* steps that take a moment */
 } bl_course;
 
 /* For a run that is open. */

@@ -74,7 +74,6 @@ static bl_status save(bl_job *job, bl_error *err)
         return BL_OK;
     if (bl_leads(job->run->ranks))
         BL_TRY(bl_output_sync(&job->trace.output, err));
-    job->place.trace = job->trace.mark;
     return bl_checkpoint_write(job->run, &job->place, job->folder.text, job->care, err);
 }
 
@@ -90,6 +89,8 @@ static bl_status take_steps(bl_job *job, bl_course *course, const bl_observer *o
         const double interrupted = of_any_rank[0], unsaved_seconds = of_any_rank[1];
         BL_TRY(bl_course_inspect(course, interrupted > 0, err));
         BL_TRY(bl_opening_note(&job->place.opening, course, err));
+        if (!course->taken_back)
+            job->place.trace = job->trace.mark;
         const bool ended = course->ending != BL_RUNNING;
         if (!course->broken && (ended || unsaved_seconds >= job->spec.run.checkpoint_every)) {
             if (job->may_defer && job->care == BL_CARE_WAIT && ended && !has_checkpoint &&

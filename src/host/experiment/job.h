@@ -25,7 +25,7 @@ typedef struct {
     bool resuming;             /* from a checkpoint */
     bool earlier;              /* an earlier process has ended it */
     json_t *result;            /* once it has ended; on rank 0 alone */
-    bl_checkpoint_place place; /* of its latest checkpoint */
+    bl_checkpoint_place place; /* for its checkpoint */
     bl_trace_file trace;
 
     /* BL_CARE_NONE writes no checkpoints. Waiting for the disk costs a brief run more than its

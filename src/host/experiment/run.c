@@ -223,7 +223,8 @@ bl_status bl_run_advance(bl_run *run, int64_t steps, bl_error *err)
     const double start = bl_now();
     int64_t taken;
     const bl_status status = bl_solver_advance(solver, steps, run->stop, &taken, err);
-    run->seconds += bl_now() - start;
+    if (taken > 0) /* steps that were taken back are taken again, and timed then */
+        run->seconds += bl_now() - start;
     run->step += taken;
     return status;
 }
