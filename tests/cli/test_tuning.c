@@ -76,6 +76,8 @@ Test(tuning, a_model_of_format_1_still_opens)
     cr_assert(realpath(test_golden_path("format-1/tuned"), path));
     cr_assert_eq(symlink(path, bl_path_in(test_folder(), "m").text), 0);
     expect_pets_predicted("m");
+    test_file("new.csv", "coat,weight\nLONG,12\n");
+    EXPECT_EXIT(0, "counts as none", bilevel("predict m new.csv"));
 }
 
 /* It was tuned on rows whose price is their size, plus 100 if the note says good and not bad. */
@@ -149,6 +151,14 @@ static void write_rows(const char *name, const char *header, const char *const f
     for (int i = 1; i <= 40; i++)
         used += snprintf(text + used, sizeof text - (size_t)used, formats[i % 2], i);
     test_file(name, text);
+}
+
+Test(tuning, case_is_ignored_only_where_the_training_rows_allow)
+{
+    write_rows("t.csv", "gene,y\nred,1\n", (const char *[]){"AA,%d.5\n", "Aa,%d.5\n"});
+    EXPECT_EXIT(0, "", bilevel("tune t.csv --out m --quiet"));
+    test_file("new.csv", "gene\nRED\naa\n");
+    EXPECT_EXIT(0, "`aa` in `gene` is not among", bilevel("predict m new.csv"));
 }
 
 Test(tuning, a_wild_cell_spoils_neither_the_model_nor_a_prediction)

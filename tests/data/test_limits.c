@@ -17,6 +17,12 @@ static bl_limits column_limits(const double *values, const double *targets, bool
     return *bl_feature_limits(test_pool(), (bl_subset){&data, ROWS}, &data, marked);
 }
 
+static bl_limits target_limits(const double *values, const double *targets)
+{
+    const bl_dataset data = {ROWS, 1, BL_DENSE_ROWS, .values = values};
+    return bl_target_limits(targets, (bl_subset){&data, ROWS}, true);
+}
+
 Test(limits, exactly_the_planted_cells_are_wild_in_any_order_and_unit)
 {
     for (uint64_t draw = 0; draw < 200; draw++) {
@@ -70,10 +76,59 @@ Test(limits, clusters_levels_and_amounts_among_zeros_are_not_wild)
     }
     for (int k = 0; k < 3; k++) {
         const bl_limits own = column_limits(values[k], targets, true),
-                        target = bl_target_limits(values[k], ROWS);
+                        target = target_limits(targets, values[k]);
         for (int i = 0; i < ROWS; i++)
             cr_assert(!bl_is_wild(&own, values[k][i]) && !bl_is_wild(&target, values[k][i]));
     }
+}
+
+/* Without regard to the tail, a fifth of these features and a tenth of the targets lose a cell. */
+Test(limits, the_largest_cells_of_a_pareto_column_are_hardly_ever_wild)
+{
+    int wild = 0;
+    for (uint64_t draw = 1; draw <= 400; draw++) {
+        double values[ROWS], noise[ROWS], largest = 0;
+        for (int i = 0; i < ROWS; i++) {
+            noise[i] = uniform(0, i);
+            largest = fmax(largest, values[i] = 1 / (1 - uniform(draw, i)));
+        }
+        wild += column_limits(values, noise, true).high < largest ||
+                target_limits(noise, values).high < largest;
+    }
+    cr_expect_leq(wild, 4);
+}
+
+Test(limits, a_far_target_stays_if_it_has_company_or_a_far_feature)
+{
+    double values[ROWS], targets[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        values[i] = targets[i] = i == 7 ? 500 : uniform(0, i);
+    cr_expect_gt(target_limits(values, targets).high, 500);
+    values[7] = 0.5;
+    cr_expect_lt(target_limits(values, targets).high, 500);
+    targets[8] = 400;
+    cr_expect_gt(target_limits(values, targets).high, 500);
+}
+
+Test(limits, several_far_cells_stay_unless_the_labels_deny_them)
+{
+    double values[ROWS], targets[ROWS], noise[ROWS];
+    for (int i = 0; i < ROWS; i++) {
+        targets[i] = uniform(0, i);
+        noise[i] = uniform(1, i);
+        values[i] = targets[i] + (i % 60 ? 0 : 20);
+    }
+    cr_expect_gt(column_limits(values, noise, false).high, 21);
+    cr_expect_lt(column_limits(values, targets, false).high, 20);
+    cr_expect_gt(column_limits(targets, targets, false).high, 1000, "a series may grow");
+}
+
+Test(limits, the_labels_also_bear_out_far_cells_among_zeros)
+{
+    double values[ROWS], targets[ROWS];
+    for (int i = 0; i < ROWS; i++)
+        values[i] = targets[i] = i % 100 == 7 ? 5000 : i % 10 ? 0 : 1 + uniform(0, i);
+    cr_expect_gt(column_limits(values, targets, false).high, 5000);
 }
 
 /* A file of 100 rows that `format` makes of the row's number and its remainder by 2. */
@@ -129,10 +184,40 @@ Test(limits, an_identifier_that_recurs_is_a_category_and_paid_is_none)
     cr_expect(strstr(test_notes(), "--group"));
 }
 
-Test(limits, a_rare_spelling_joins_the_usual_one)
+Test(limits, a_rare_category_that_differs_by_case_keeps_its_feature)
 {
-    expect_same_data(model_corpus("c,y\n", "kind%2$d,%1$d.5\n", "Kind1.,2\n").data,
-                     model_corpus("c,y\n", "kind%2$d,%1$d.5\n", "kind1,2\n").data, "Kind1.");
+    cr_expect_eq(model_corpus("c,y\n", "A%2$d,%1$d.5\n", "a1,2\n").data->features, 3);
+}
+
+Test(limits, amounts_in_two_currencies_are_not_one_number)
+{
+    cr_expect_eq(model_corpus("a,b,y\n", "%2$d,USD %1$d,%1$d.5\n", "1,USD 5,2\n").data->features,
+                 2);
+    cr_expect_eq(model_corpus("a,b,y\n", "%2$d,USD %1$d,%1$d.5\n", "1,JPY 5,2\n").data->features,
+                 1);
+}
+
+Test(limits, classes_numbered_by_size_are_known_by_the_name)
+{
+    const char *rows = "";
+    for (int label = 0; label < 12; label++)
+        for (int i = 0; i < 300 / (label + 2) / (label + 2) + 2; i++)
+            rows = bl_pool_printf(test_pool(), "%s%d,%d\n", rows, i, 2 + label);
+    cr_expect_eq(model_corpus("x,class\n", "%d,%d\n", rows).data->classes, 14);
+    cr_expect_eq(model_corpus("x,visits\n", "%d,%d\n", rows).data->classes, 0);
+}
+
+Test(limits, test_rows_far_beyond_the_training_range_are_scored)
+{
+    const char *texts[2] = {"x,y\n", "x,y\n"};
+    for (int i = 0; i < 60; i++)
+        texts[i / 30] =
+            bl_pool_printf(test_pool(), "%s%d,%d.5\n", texts[i / 30], i + 2, i < 30 ? i : 1000 * i);
+    const bl_corpus corpus = test_corpus(
+        (bl_corpus_request){test_file("early", texts[0]), .test = test_file("late", texts[1]),
+                            .task = BL_TASK_GUESS, .purpose = BL_FOR_MODEL});
+    cr_assert(corpus.test);
+    cr_expect_eq(corpus.test->rows, 30);
 }
 
 Test(limits, rows_in_order_of_time_are_grouped_by_period)

@@ -48,7 +48,8 @@ static bl_status leave_out_wild_targets(bl_pool *pool, bl_dataset *data, const i
                                         bl_error *err)
 {
     const bl_limits limits =
-        data->classes ? BL_NO_LIMITS : bl_target_limits(data->targets, data->rows);
+        data->classes ? BL_NO_LIMITS
+                      : bl_target_limits(data->targets, (bl_subset){data, data->rows}, true);
     if (data->classes ||
         bl_tame(&(bl_dataset){data->rows, 1, BL_DENSE_ROWS, .values = data->targets}, &limits,
                 NULL) == 0)

@@ -20,7 +20,7 @@ typedef struct {
     bl_dictionary categories; /* or words: a feature each. Any other sets none of them */
     /* Findings of the fit, which are not stored. */
     const char *why_unused; /* NULL unless the fit left the column out */
-    bool gives_label_away, recurring_id, has_misspellings;
+    bool gives_label_away, recurring_id;
 } bl_column;
 
 typedef struct bl_encoding {
@@ -38,6 +38,7 @@ typedef struct bl_encoding {
     bl_column *columns; /* of a table, in the order of the file and of the features */
     int64_t column_count;
     bool has_header;
+    bool exact_categories; /* another spelling of one is not looked for, as in format 1 */
 
     /* Each class as the user first wrote it, in sorted order. Empty for regression. */
     bl_dictionary classes;

@@ -7,10 +7,13 @@
 #define FEATURE_GAP 4.0
 #define TARGET_GAP 10.0
 #define ANY_GAP 100.0
+#define ANY_TARGET_GAP 1e6
+#define UNSEEN_GAP 1e4 /* a growing series may go so far past the training rows */
 
-#define TELLING 16.0 /* a chi-square that chance does not give */
+#define TELLING 16.0   /* a chi-square that chance does not give */
+#define TAIL_STEPS 8.0 /* of the mean step in a tail's logarithms; chance gives e^-8 */
 
-enum { END = 32, FEWEST_CELLS = 10, RARE = 50, FEWEST_LEVELS = 5, MOST_CODES = 3 };
+enum { END = 32, TAIL = 16, FEWEST_CELLS = 10, RARE = 50, FEWEST_LEVELS = 5, MOST_CODES = 3 };
 
 typedef struct {
     double value;
@@ -50,6 +53,7 @@ static void add_cells(sketch *s, double value, int64_t cells)
 /* What sets cells apart, whatever their number; if they are rare; and if they are a few codes. */
 typedef struct {
     double any, rare, recurring, nines;
+    int64_t rare_cells;
     bool spares_zero;
 } gaps;
 
@@ -63,10 +67,31 @@ static double width_of(const sketch *s, body b)
     return s->levels[b.ends[1]].value - s->levels[b.ends[0]].value;
 }
 
+static int64_t few_cells(const sketch *s)
+{
+    return s->nonzero < RARE ? 1 : s->nonzero / RARE;
+}
+
 static bool is_nines(double value)
 {
     const double digits = round(log10(fabs(value) + 1));
     return digits >= 2 && fabs(value) + 1 == pow(10, digits);
+}
+
+/* How far the next cell of a heavy tail, as of incomes or claims, may lie past one side of the
+ * body. The tail's weight is Hill's estimate, from the outer quarter of the levels at most. */
+static double tail_reach(const sketch *s, body b, int side)
+{
+    const int step = 2 * side - 1, quarter = (b.ends[1] - b.ends[0] + 1) / 4;
+    const level *end = s->levels + b.ends[side], *at = end;
+    const double origin = s->levels[b.ends[!side] + step * quarter].value;
+    double logs = 0, cells = 0;
+    for (int k = 0; k < quarter && cells < TAIL; k++, at -= step) {
+        logs += (double)at->cells * log(fabs(at->value - origin));
+        cells += (double)at->cells;
+    }
+    const double weight = quarter ? logs / cells - log(fabs(at->value - origin)) : 0;
+    return fabs(end->value - origin) * expm1(TAIL_STEPS * weight);
 }
 
 /* Whether the body stops on one side, which is 1 for the upper. */
@@ -81,11 +106,14 @@ static bool stops(const sketch *s, body b, int side, gaps least)
     }
     if (levels == 0)
         return true;
-    const double gap = fabs(s->levels[next].value - s->levels[b.ends[side]].value) / width_of(s, b);
+    const double distance = fabs(s->levels[next].value - s->levels[b.ends[side]].value),
+                 gap = distance / width_of(s, b);
+    if (gap > least.nines && levels <= MOST_CODES && is_nines(s->levels[next].value))
+        return true;
     const bool codes = levels <= MOST_CODES && b.ends[1] - b.ends[0] + 1 >= FEWEST_LEVELS;
-    return gap > least.any || (gap > least.rare && (cells == 1 || RARE * cells <= s->nonzero)) ||
-           (gap > least.recurring && codes) ||
-           (gap > least.nines && is_nines(s->levels[next].value));
+    return (gap > least.any || (gap > least.rare && cells <= least.rare_cells) ||
+            (gap > least.recurring && codes)) &&
+           distance > tail_reach(s, b, side);
 }
 
 /* Grows from the narrowest three quarters of the levels, of which there are two at least. */
@@ -109,28 +137,12 @@ static body find_body(const sketch *s, gaps least)
 static bl_limits limits_of(const sketch *s, body b)
 {
     const level *low = s->levels + b.ends[0], *high = s->levels + b.ends[1];
-    const double reach = ANY_GAP * width_of(s, b);
+    const double reach =
+        fmax(UNSEEN_GAP * width_of(s, b), fmax(tail_reach(s, b, 0), tail_reach(s, b, 1)));
     return (bl_limits){
         fmax(low->value - reach, b.ends[0] > 0 ? low->value / 2 + low[-1].value / 2 : -INFINITY),
         fmin(high->value + reach,
              b.ends[1] + 1 < s->count ? high->value / 2 + high[1].value / 2 : INFINITY)};
-}
-
-bl_limits bl_target_limits(const double *targets, int64_t count)
-{
-    sketch s = {(level[2 * END]){{0}}};
-    for (int64_t i = 0; i < count; i++) {
-        add_cells(&s, targets[i], 1);
-        s.nonzero += targets[i] != 0;
-    }
-    if (s.nonzero < FEWEST_CELLS || s.count < 2)
-        return BL_NO_LIMITS;
-    bl_limits limits =
-        limits_of(&s, find_body(&s, (gaps){INFINITY, TARGET_GAP, INFINITY, FEATURE_GAP, true}));
-    for (int64_t i = 0, tame = 0; i < count; i++)
-        limits.usual +=
-            bl_is_wild(&limits, targets[i]) ? 0 : (targets[i] - limits.usual) / (double)++tame;
-    return limits;
 }
 
 typedef struct {
@@ -212,6 +224,13 @@ static double association(const survey *v, int64_t feature, bl_limits limits)
     return (double)rows * (classes ? explained : xy * xy / yy) / xx;
 }
 
+static bool tells_more(const survey *v, int64_t feature, body a, body b)
+{
+    const sketch *s = &v->sketches[feature];
+    return association(v, feature, limits_of(s, a)) >
+           association(v, feature, limits_of(s, b)) + TELLING;
+}
+
 /* The cells of a feature that is mostly 0 often differ by far, as counts of a word do. */
 static bl_limits feature_limits(const survey *v, int64_t feature)
 {
@@ -220,16 +239,19 @@ static bl_limits feature_limits(const survey *v, int64_t feature)
         return BL_NO_LIMITS;
     const bool common = 4 * s->nonzero >= v->rows.count, sparse = v->rows.source->offsets;
     const double gap = common ? FEATURE_GAP : ANY_GAP;
-    const body all = {{0, s->count - 1}},
-               tame = find_body(s, (gaps){ANY_GAP, gap, gap, CODE_GAP, sparse});
+    const gaps least = {ANY_GAP, gap, gap, CODE_GAP, few_cells(s), sparse || !common};
+    const body all = {{0, s->count - 1}}, tame = find_body(s, least);
     const int far = s->count - 1 - (tame.ends[1] - tame.ends[0]);
     if (far == 0)
         return common || !sparse ? limits_of(s, all) : BL_NO_LIMITS;
     const bool code = far == 1 && s->levels[tame.ends[0] > 0 ? 0 : s->count - 1].cells > 1;
-    const bool telling = common && !(code && v->marked) &&
-                         association(v, feature, BL_NO_LIMITS) >
-                             association(v, feature, limits_of(s, tame)) + TELLING;
-    return limits_of(s, telling ? all : tame);
+    if (code && v->marked)
+        return limits_of(s, tame);
+    /* Several cells that are not so very far are large cases, unless the labels deny it. */
+    const body wider = find_body(s, (gaps){ANY_GAP, gap, INFINITY, CODE_GAP,
+                                           least.rare_cells > 1 ? 2 : 1, least.spares_zero});
+    const body kept = tells_more(v, feature, tame, wider) ? tame : wider;
+    return limits_of(s, tells_more(v, feature, all, kept) ? all : kept);
 }
 
 static bool find_limits(bl_pool *scratch, survey *v, bl_limits *limits)
@@ -259,6 +281,49 @@ bl_limits *bl_feature_limits(bl_pool *pool, bl_subset rows, const bl_dataset *la
         limits = NULL;
     }
     bl_pool_clear(&scratch);
+    return limits;
+}
+
+/* Whether a feature of the i-th row lies far outside its range in the others. */
+static bool stands_out(bl_subset rows, int64_t i)
+{
+    const int64_t own = bl_subset_row(rows, i);
+    bool far = false;
+    BL_FOR_ENTRIES(rows.source, own, {
+        double low = INFINITY;
+        double high = -INFINITY;
+        for (int64_t other = 0; other < rows.count; other++) {
+            const double cell =
+                other == i ? NAN : cell_at(rows.source, bl_subset_row(rows, other), j);
+            low = fmin(low, cell);
+            high = fmax(high, cell);
+        }
+        far |= high > low && fmax(value - high, low - value) > FEATURE_GAP * (high - low);
+    });
+    return far;
+}
+
+bl_limits bl_target_limits(const double *targets, bl_subset rows, bool costs_row)
+{
+    sketch s = {(level[2 * END]){{0}}};
+    for (int64_t i = 0; i < rows.count; i++) {
+        add_cells(&s, targets[i], 1);
+        s.nonzero += targets[i] != 0;
+    }
+    if (s.nonzero < FEWEST_CELLS || s.count <= FEWEST_LEVELS)
+        return BL_NO_LIMITS;
+    const int64_t rare_cells = costs_row ? 1 : few_cells(&s);
+    gaps least = {ANY_TARGET_GAP, TARGET_GAP, INFINITY, FEATURE_GAP, rare_cells, true};
+    bl_limits limits = limits_of(&s, find_body(&s, least));
+    least.rare_cells = 0;
+    const bl_limits wider = limits_of(&s, find_body(&s, least));
+    for (int64_t i = 0; costs_row && !rows.source->bytes && i < rows.count; i++)
+        if (bl_is_wild(&limits, targets[i]) && !bl_is_wild(&wider, targets[i]) &&
+            stands_out(rows, i))
+            limits = wider;
+    for (int64_t i = 0, tame = 0; i < rows.count; i++)
+        limits.usual +=
+            bl_is_wild(&limits, targets[i]) ? 0 : (targets[i] - limits.usual) / (double)++tame;
     return limits;
 }
 

@@ -1,5 +1,6 @@
 /* Wild cells: typos, and codes such as 999999 for "missing". One of them would flatten its column.
- * A cell is wild if a gap of several times the range of all the others sets it apart. */
+ * A cell is wild if a gap of several times the range of all the others sets it apart, and their
+ * tail is too light to reach across. */
 #pragma once
 
 #include "core/pool.h"
@@ -23,8 +24,9 @@ static inline bool bl_is_wild(const bl_limits *limits, double value)
 bl_limits *bl_feature_limits(bl_pool *pool, bl_subset rows, const bl_dataset *labelled,
                              bool marked);
 
-/* These are wider, since a wild target costs its row. */
-bl_limits bl_target_limits(const double *targets, int64_t count);
+/* The limits of the rows' targets. Where a wild one `costs_row`, they spare far targets that come
+ * several at a time, and one whose row has a far feature too: these are the large cases. */
+bl_limits bl_target_limits(const double *targets, bl_subset rows, bool costs_row);
 
 /* Counts the wild cells. Unless `values` is NULL, it gets the data's own, which it may be, with the
  * usual value in place of each wild one. */

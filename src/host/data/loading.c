@@ -11,7 +11,6 @@ typedef struct {
     bl_pool scratch;
     bl_raw raw[BL_PARTS];
     bl_subset rows[BL_PARTS];
-    bl_limits target_limits;
 } loading;
 
 static bl_status read_training(loading *l, bl_error *err)
@@ -101,19 +100,23 @@ static bl_status name_files(const loading *l, bl_loaded *out, bl_error *err)
     return out->pool.refused_bytes > 0 ? bl_pool_fail(&out->pool, l->request->data, err) : BL_OK;
 }
 
-static double target_of(const bl_raw *raw, int64_t row)
-{
-    return raw->label_numbers[raw->label->codes.items[row]];
-}
-
-/* Returns whether there were any. */
-static bool leave_out_wild_targets(loading *l, int part)
+/* Each file is judged by itself, so that test rows beyond the training range still count. */
+static bl_status leave_out_wild_targets(loading *l, const bl_encoding *encoding, int part,
+                                        bl_error *err)
 {
     const bl_raw *raw = &l->raw[part];
+    if (l->request->purpose != BL_FOR_MODEL || bl_dictionary_size(&encoding->classes) > 0)
+        return BL_OK;
+    double *targets = BL_NEW(&l->scratch, double, l->rows[part].count);
+    if (!targets)
+        return bl_pool_fail(&l->scratch, raw->path, err);
+    for (int64_t i = 0; i < l->rows[part].count; i++)
+        targets[i] = raw->label_numbers[raw->label->codes.items[l->rows[part].rows[i]]];
+    const bl_limits limits = bl_target_limits(targets, l->rows[part], true);
     int64_t *rows = (int64_t *)l->rows[part].rows, kept = 0;
     bl_error first = {0};
     for (int64_t i = 0; i < l->rows[part].count; i++)
-        if (!bl_is_wild(&l->target_limits, target_of(raw, rows[i])))
+        if (!bl_is_wild(&limits, targets[i]))
             rows[kept++] = rows[i];
         else if (kept == i)
             bl_raw_error(raw, rows[i], &first, "the label %s is far from the others",
@@ -123,7 +126,7 @@ static bool leave_out_wild_targets(loading *l, int part)
         bl_note(l->notes, "warning: %s, and its row is left out (%" PRId64 " such row%s)",
                 first.message, wild, wild == 1 ? "" : "s");
     l->rows[part].count = kept;
-    return wild;
+    return BL_OK;
 }
 
 static bl_status fit_encoding(loading *l, bl_loaded *out, bl_error *err)
@@ -134,16 +137,9 @@ static bl_status fit_encoding(loading *l, bl_loaded *out, bl_error *err)
     BL_TRY(bl_raw_labelled_rows(&l->scratch, raw, l->notes, rows, err));
     BL_TRY(bl_encoding_fit(&out->pool, raw, *rows, request->task,
                            request->purpose != BL_FOR_PROBLEM, &out->encoding, err));
-    l->target_limits = BL_NO_LIMITS;
-    if (request->purpose != BL_FOR_MODEL || bl_dictionary_size(&out->encoding.classes) > 0)
-        return BL_OK;
-    double *targets = BL_NEW(&l->scratch, double, rows->count);
-    if (!targets)
-        return bl_pool_fail(&l->scratch, raw->path, err);
-    for (int64_t i = 0; i < rows->count; i++)
-        targets[i] = target_of(raw, rows->rows[i]);
-    l->target_limits = bl_target_limits(targets, rows->count);
-    if (!leave_out_wild_targets(l, BL_DATA_PART))
+    const int64_t labelled = rows->count;
+    BL_TRY(leave_out_wild_targets(l, &out->encoding, BL_DATA_PART, err));
+    if (rows->count == labelled)
         return BL_OK;
     return bl_encoding_fit(&out->pool, raw, *rows, BL_TASK_REGRESS, true, &out->encoding, err);
 }
@@ -163,7 +159,7 @@ static bl_status read_others(loading *l, bl_loaded *out, bl_error *err)
         if (!l->raw[p].path)
             continue;
         BL_TRY(bl_raw_labelled_rows(&l->scratch, &l->raw[p], l->notes, &l->rows[p], err));
-        leave_out_wild_targets(l, p);
+        BL_TRY(leave_out_wild_targets(l, &out->encoding, p, err));
         if (p == BL_VAL_PART || request->purpose == BL_FOR_PROBLEM)
             BL_TRY(bl_encoding_widen(&out->pool, &out->encoding, &l->raw[p], l->rows[p], err));
     }

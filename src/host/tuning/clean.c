@@ -300,7 +300,7 @@ bl_status bl_clean(bl_pool *pool, const bl_dataset *data, const bl_dataset *trus
     bl_dataset doubted = *data;
     if (data->classes == 0) {
         fresh.targets = data->targets;
-        fresh.target_limits = bl_target_limits(data->targets, data->rows);
+        fresh.target_limits = bl_target_limits(data->targets, (bl_subset){data, data->rows}, false);
         bl_tame(&(bl_dataset){data->rows, 1, BL_DENSE_ROWS, .values = data->targets},
                 &fresh.target_limits, targets);
         doubted.targets = targets;

@@ -107,11 +107,15 @@ static bool looks_like_classes(const label_list *list, int64_t rows)
 }
 
 /* The rows of a count or an age rise to one peak and fall away. Those of classes are level, or go
- * up and down. A square root gives each number of rows the same noise. */
+ * up and down, unless they were numbered by size, which only the name shows. A square root gives
+ * each number of rows the same noise. */
 static bool looks_like_counts(const bl_coding *coding, const label_list *list)
 {
     const int64_t *uses = bl_count_texts(coding, coding->raw->label);
-    if (!coding->for_model || coding->raw->kind != BL_RAW_TABLE || !list->numeric ||
+    const bl_span name = bl_span_of(coding->raw->label->name);
+    const bool named =
+        bl_span_is(name, "class") || bl_span_is(name, "label") || bl_span_is(name, "category");
+    if (!coding->for_model || coding->raw->kind != BL_RAW_TABLE || !list->numeric || named ||
         list->count <= DIGITS || !uses)
         return false;
     double most = 0, least = INFINITY, climbed = 0, before = 0;

@@ -1,6 +1,5 @@
 /* Fits a table's columns: scales for numbers, categories for text, and which to leave out. */
 #include "data/encoding/parts.h"
-#include "data/encoding/spelling.h"
 
 #include <math.h>
 
@@ -144,28 +143,11 @@ static bl_status fit_words(const bl_coding *coding, const bl_raw_column *source,
     return BL_OK;
 }
 
-/* Gives the rows of a rare spelling to the usual one. False if there is no memory. */
-static bool join_misspellings(const bl_coding *coding, const bl_raw_column *source, int64_t *uses,
-                              bl_column *column)
-{
-    const int64_t texts = bl_dictionary_size(&source->texts);
-    if (!coding->for_model || texts > BL_MOST_CLASSES)
-        return true;
-    const int32_t *usual = bl_usual_spellings(coding->scratch, &source->texts, uses);
-    for (int64_t code = 0; usual && code < texts; code++)
-        if (usual[code] != code) {
-            uses[usual[code]] += uses[code];
-            uses[code] = 0;
-            column->has_misspellings = true;
-        }
-    return usual != NULL;
-}
-
 static bl_status fit_categories(const bl_coding *coding, const bl_raw_column *source,
                                 bl_column *column)
 {
-    int64_t *uses = bl_count_texts(coding, source);
-    if (!uses || !join_misspellings(coding, source, uses, column))
+    const int64_t *uses = bl_count_texts(coding, source);
+    if (!uses)
         return bl_coding_no_memory(coding);
     int64_t distinct = 0, single = 0, phrases = 0;
     for (int64_t code = 0; code < bl_dictionary_size(&source->texts); code++) {

@@ -215,8 +215,10 @@ bl_status bl_encoding_from_json(bl_pool *pool, json_t *json, const char *origin,
     const json_int_t format = json_integer_value(json_object_get(json, "format"));
     if (format > FORMAT)
         return bl_fail(err, BL_ERR_DATA, "%s was written by a later release of bilevel", origin);
-    if (format >= 1 && read_encoding(pool, json, out))
+    if (format >= 1 && read_encoding(pool, json, out)) {
+        out->exact_categories = format == 1;
         return BL_OK;
+    }
     if (pool->refused_bytes)
         return bl_pool_fail(pool, origin, err);
     return bl_fail(err, BL_ERR_DATA, "%s is damaged: its description of the features is not sound",

@@ -71,6 +71,8 @@ int32_t *bl_match_spellings(bl_pool *pool, const bl_dictionary *texts, bl_cell_s
                                        (bl_cell_style){.lenient = style.lenient});
         if (form < 0 || (form == firsts.count && !BL_PUSH(pool, firsts, code)))
             return NULL;
+        if (form < firsts.count && firsts.items[form] != code)
+            firsts.items[form] = -1; /* as with AA and Aa, the spelling matters */
     }
     for (int64_t code = 0; codes && code < bl_dictionary_size(texts); code++) {
         if (codes[code] >= 0)

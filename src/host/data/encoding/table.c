@@ -23,11 +23,11 @@ typedef struct {
 
 typedef BL_ARRAY(joined) joined_list;
 
-static bl_status join_texts(const bl_coding *coding, joined *j)
+static bl_status join_texts(const bl_coding *coding, const bl_encoding *encoding, joined *j)
 {
     if (j->column->role == BL_ROLE_CATEGORY) {
         j->categories =
-            coding->raw->follows || j->column->has_misspellings
+            coding->raw->follows && !encoding->exact_categories
                 ? bl_match_spellings(coding->scratch, &j->source->texts, coding->raw->style,
                                      &j->column->categories)
                 : bl_dictionary_map(coding->scratch, &j->source->texts, &j->column->categories);
@@ -67,7 +67,7 @@ static bl_status join_columns(const bl_coding *coding, const bl_encoding *encodi
                            column->name);
         joined added = {column, source, first};
         if (!number)
-            BL_TRY(join_texts(coding, &added));
+            BL_TRY(join_texts(coding, encoding, &added));
         if (!BL_PUSH(coding->scratch, *list, added))
             return bl_coding_no_memory(coding);
         first += (int32_t)bl_column_features(column);

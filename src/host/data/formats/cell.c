@@ -28,8 +28,7 @@ static bool take_mark(bl_span *span, const char *const *marks)
 static void skip_currency(bl_span *span, bl_cell_style style)
 {
     static const char *const usual[] = {"$", "€", "£", "¥", " ", "\u00A0", "\u202F", NULL};
-    static const char *const more[] = {"₹",   "₩",   "₽", "₺",   "R$",  "US$", "USD", "EUR",
-                                       "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", NULL};
+    static const char *const more[] = {"₹", "₩", "₽", "₺", "R$", "US$", NULL};
     while (span->first < span->last && !is_digit(*span->first) &&
            (take_mark(span, usual) || (style.lenient && take_mark(span, more))))
         continue;
@@ -162,7 +161,14 @@ bool bl_cell_date(bl_span cell, bl_cell_style style, bl_date_order order, double
 
 bl_span bl_cell_unit(bl_span cell, bl_cell_style style, double *value)
 {
-    bl_span number = {cell.first, cell.first};
+    static const char *const codes[] = {"USD", "EUR", "GBP", "CHF", "JPY",
+                                        "CNY", "INR", "CAD", "AUD", NULL};
+    bl_span number = cell;
+    if (take_mark(&number, codes))
+        return bl_cell_number(bl_span_trim(number), style, value) && isfinite(*value)
+                   ? (bl_span){cell.first, number.first}
+                   : bl_span_of("");
+    number.last = number.first;
     while (number.last < cell.last && strchr("0123456789+-.,", *number.last))
         number.last++;
     if (!bl_cell_number(number, style, value) || !isfinite(*value))

@@ -14,7 +14,7 @@ static inline bool bl_cell_number(bl_span cell, bl_cell_style style, double *val
            bl_cell_written_number(cell, style, value);
 }
 
-/* What follows the number that the cell starts with, as in `12 kg`; empty if there is none. A time
+/* What goes with the cell's number, as in `12 kg` or `EUR 12`; empty if there is none. A time
  * such as 1:30 counts its last part, and has its form for a unit. */
 bl_span bl_cell_unit(bl_span cell, bl_cell_style style, double *value);
 

@@ -87,6 +87,6 @@ bl_status bl_find_unit(const bl_reading *reading, bl_raw_column *column)
     if (!unit.first)
         return BL_OK;
     column->role = BL_ROLE_NUMBER;
-    column->unit = bl_pool_printf(reading->pool, "%s", unit.first);
+    column->unit = bl_pool_printf(reading->pool, "%.*s", (int)bl_span_size(unit), unit.first);
     return column->unit ? BL_OK : bl_reading_no_memory(reading);
 }
