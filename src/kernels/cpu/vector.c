@@ -2,6 +2,7 @@
 #include "cpu/parallel.h"
 #include "cpu/simd.h"
 #include "math/scalar.h"
+#include "math/sum.h"
 
 /* One block of a long row, or as many short rows as fill a block. */
 typedef struct {
@@ -33,12 +34,7 @@ BL_INLINE void combine_row(const bl_combine_args *args, int64_t row, int64_t fir
     real *out = (real *)args->out.data + row * args->out.stride + first;
     const real *in[BL_SUM_TERMS];
     real times[BL_SUM_TERMS];
-    int terms = 0;
-    for (int t = 0; t < BL_SUM_TERMS && args->sum.terms[t].vec.data; t++) {
-        in[terms] = bl_row(args->sum.terms[t].vec, row) + first;
-        times[terms] = (real)bl_num_at(args->sum.terms[t].times, row);
-        terms += times[terms] != 0;
-    }
+    const int terms = bl_terms_in_row(&args->sum, row, first, in, times);
     if (terms == 0)
         memset(out, 0, (size_t)count * sizeof(real));
     else if (terms == 1 && times[0] == 1 && in[0] == out)

@@ -1,4 +1,5 @@
 /* Gathers the rows that agents elsewhere read. */
+#include "math/sum.h"
 #include "math/wide.h"
 
 enum { PIECE = 4096 };
@@ -11,12 +12,7 @@ BL_TEAM(pack_team, bl_pack_rows_args)
     real *out = bl_row(args->out, team / pieces) + first;
     const real *in[BL_SUM_TERMS];
     real times[BL_SUM_TERMS];
-    int terms = 0;
-    for (int t = 0; t < BL_SUM_TERMS && args->sum.terms[t].vec.data; t++) {
-        in[terms] = bl_row(args->sum.terms[t].vec, agent) + first;
-        times[terms] = (real)bl_num_at(args->sum.terms[t].times, agent);
-        terms += times[terms] != 0;
-    }
+    const int terms = bl_terms_in_row(&args->sum, agent, first, in, times);
     BL_EACH (i, bl_div_up(width, BL_WIDE)) {
         const int64_t at = i * BL_WIDE, count = bl_min_int(BL_WIDE, width - at);
         wide sum = wide_of(0);

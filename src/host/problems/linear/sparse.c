@@ -2,7 +2,6 @@
 #include "problems/linear/lines.h"
 #include "problems/linear/storage.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {

@@ -43,7 +43,7 @@ static bl_num within_stride(bl_round *round, bl_num step, bl_num direction2)
 {
     bl_plan *plan = round->plan;
     const double stride = round->problem->x_stride;
-    if (stride == 0 || !isnan(round->options->step_x) || !isnan(round->options->step_size))
+    if (stride == 0 || !isnan(bl_round_given_step(round->options, BL_X)))
         return step;
     return bl_min(plan, step, bl_divide(plan, bl_const(stride), bl_sqrt(plan, direction2)));
 }

@@ -43,6 +43,8 @@ typedef struct {
 } bl_round_rule;
 
 bl_status bl_round_create(bl_solver *solver, bl_error *err);
+/* The step that the user gave for a block, or else NAN. */
+double bl_round_given_step(const bl_round_options *options, int block);
 /* Sets s, bound and pace, given one of the three tables of default steps. */
 void bl_round_choose_steps(bl_round *round, const bl_option *defaults);
 /* Lowers the pace if g is stiff. */

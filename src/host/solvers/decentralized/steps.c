@@ -16,8 +16,7 @@
 #define LONE_STIFFNESS 2.5
 enum { POWER_ITERATIONS = 8 };
 
-/* NAN if no option gives it. */
-static double given_step(const bl_round_options *options, int block)
+double bl_round_given_step(const bl_round_options *options, int block)
 {
     const double own[] = {options->step_x, options->step_y, options->step_v};
     return isnan(own[block]) ? options->step_size : own[block];
@@ -38,8 +37,8 @@ static double step_by_theory(const bl_round *round, int block)
     const double lower = 0.25 / known->l_yy;
     if (block != BL_X)
         return lower;
-    const double slowest =
-        fmin(lower, fmin(given_step(round->options, BL_Y), given_step(round->options, BL_V)));
+    const double slowest = fmin(lower, fmin(bl_round_given_step(round->options, BL_Y),
+                                            bl_round_given_step(round->options, BL_V)));
     return fmin(slowest * known->mu_y, 0.05) / (2 * known->l_upper);
 }
 
@@ -65,7 +64,8 @@ void bl_round_choose_steps(bl_round *round, const bl_option *defaults)
     const bool by_theory = goes_by_theory(round->problem);
     round->adaptive = defaults == bl_round_unit_steps;
     for (int b = 0; b < BL_BLOCKS; b++) {
-        const double given = given_step(round->options, b), usual = usual_step(defaults, b);
+        const double given = bl_round_given_step(round->options, b),
+                     usual = usual_step(defaults, b);
         round->s[b] = bl_const(isnan(given) ? usual : given);
         round->bound[b] = INFINITY;
         if (!isnan(given))
