@@ -1,5 +1,7 @@
 #include "data/limits.h"
 
+#include "ops/linear.h"
+
 #include <string.h>
 
 /* Gaps, in ranges of the other cells. */
@@ -182,17 +184,9 @@ static double cell_at(const bl_dataset *data, int64_t row, int64_t feature)
 {
     if (!data->offsets)
         return data->values[row * data->features + feature];
-    int64_t low = data->offsets[row];
-    for (int64_t high = data->offsets[row + 1]; low < high;) {
-        const int64_t middle = (low + high) / 2;
-        if (data->indices[middle] == feature)
-            return data->values[middle];
-        if (data->indices[middle] < feature)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return 0;
+    const int64_t *ends = data->offsets + row;
+    const int64_t entry = bl_first_at_least(data->indices, ends[0], ends[1], feature);
+    return entry < ends[1] && data->indices[entry] == feature ? data->values[entry] : 0;
 }
 
 /* The chi-square of a feature's association with the labels, with wild cells at the mean. */
